@@ -1,0 +1,3 @@
+from raykt.cli import main
+
+main()

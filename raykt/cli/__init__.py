@@ -1,0 +1,29 @@
+"""The `raykt` command. Each verb imports its stages when it runs, which keeps `--help` quick."""
+
+import signal
+import sys
+
+import typer
+
+from raykt.cli.extract import extract
+from raykt.cli.validate import validate
+from raykt.errors import RayktError
+
+app = typer.Typer(
+    help="Knowledge tracing on Ray, with evidence from tutoring dialogues and reports by cohort.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they print local variables, which may hold dialogue
+)
+for verb in (validate, extract):
+    app.command()(verb)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="raykt")
+    except RayktError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -1,0 +1,5 @@
+"""`raykt extract`."""
+
+
+def extract() -> None:
+    raise NotImplementedError

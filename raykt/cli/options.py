@@ -1,0 +1,43 @@
+"""The options that commands share, and how a command answers."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from typer import Option
+
+Term = Annotated[str | None, Option("--term", help="The term's name, such as 2024F.")]
+Store = Annotated[
+    str | None,
+    Option("--store", metavar="URI", help="A folder or s3://… ($RAYKT_STORE, else ./raykt-store)."),
+]
+Attempts = Annotated[
+    str | None,
+    Option("--attempts", metavar="URI", help="A file, folder or prefix (STORE/input/TERM/attempts/)."),
+]
+Dialogues = Annotated[
+    str | None,
+    Option("--dialogues", metavar="URI", help="A file, folder or prefix (STORE/input/TERM/dialogues/)."),
+]
+ConfigFile = Annotated[str | None, Option("--config", metavar="FILE", help="A YAML file of settings.")]
+Sets = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. Repeatable.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
+
+
+@contextmanager
+def answering(as_json: bool) -> Iterator[Callable[[dict[str, Any], str], None]]:
+    """Yields `answer(value, text)`, the only way to standard output while the command works.
+
+    Whatever Ray, vLLM or a child process prints meanwhile goes to standard error.
+    """
+    sys.stdout.flush()
+    with os.fdopen(os.dup(1), "w") as output:
+        os.dup2(2, 1)
+        try:
+            yield lambda value, text: print(json.dumps(value) if as_json else text, file=output, flush=True)
+        finally:
+            sys.stdout.flush()
+            os.dup2(output.fileno(), 1)

@@ -1,0 +1,5 @@
+"""`raykt validate`."""
+
+
+def validate() -> None:
+    raise NotImplementedError

@@ -1,0 +1,7 @@
+"""The `evaluate` section."""
+
+from raykt.config.base import Settings
+
+
+class EvaluateConfig(Settings):
+    pass

@@ -1,0 +1,7 @@
+"""The `extract` section."""
+
+from raykt.config.base import Settings
+
+
+class ExtractConfig(Settings):
+    pass

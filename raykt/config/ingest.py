@@ -1,0 +1,7 @@
+"""The `ingest` section."""
+
+from raykt.config.base import Settings
+
+
+class IngestConfig(Settings):
+    pass

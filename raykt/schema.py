@@ -1,0 +1,76 @@
+"""The tables that pass between stages.
+
+**Attempts**: one row for each attempt, in one chunk, sorted by student id and then by the order of
+practice. `TEXT` columns are dictionary-encoded. Optional columns are absent when no row has a value.
+
+    student_id       TEXT
+    attempt_id       string, unique
+    skill_id         TEXT: the attempt's skills, sorted, joined by SKILL_SEPARATOR
+    correct          int8; null marks a question to answer, which follows its student's attempts unless
+                     its timestamp places it earlier
+    timestamp        float64, epoch seconds of the start              (optional from here down; may hold nulls)
+    item_id, item_text, unit    TEXT
+    difficulty       float64, where given as a number
+    difficulty_band  TEXT, where given as a word
+    response_time_s  float64
+    split            TEXT: train, validation or test, the same in all of a student's rows
+    synthetic        bool: the row comes from `raykt simulate`
+    aux_*            float64
+    group_*          TEXT
+
+**Dialogue scores**: one row for each dialogue that matches an attempt and was scored.
+
+    row              int64, the attempt's row in the attempts table
+    ended_at         float64, epoch seconds, or null
+    <rubric item>, mastery      float32 in [0, 1]
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+TEXT = pa.dictionary(pa.int32(), pa.string())
+SKILL_SEPARATOR = "~~"
+REFERENCE = "reference/item"  # the model that knows item difficulty alone
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, repr=False)  # no repr: the words must not reach a log or a traceback
+class Dialogue:
+    attempt_id: str
+    turns: tuple[tuple[Literal["student", "tutor"], str], ...]
+    ended_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Whole students' rows of the attempts table, with each model's prediction for every row."""
+
+    attempts: pa.Table
+    p: dict[str, Floats]  # by model name ("dkt/rl"), and REFERENCE
+    alpha: dict[str, Floats] = field(default_factory=dict)  # the gate's weight on behaviour, `rl` only
+    evidence_before: Flags | None = None  # an earlier dialogue or aux_ value was known at the attempt
+
+
+def codes(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """A TEXT column as (each row's index into the labels, or -1 for null; the labels)."""
+    array = column.combine_chunks()
+    return array.indices.fill_null(-1).to_numpy(), array.dictionary
+
+
+def student_starts(attempts: pa.Table) -> Ints:
+    """The row at which each student begins, then the number of rows."""
+    student, _ = codes(attempts["student_id"])
+    return np.append(np.flatnonzero(np.diff(student, prepend=-1)), len(student))
+
+
+def steps(attempts: pa.Table) -> Ints:
+    """Each row's place in its student's history, from 1."""
+    starts = student_starts(attempts)
+    return np.arange(1, len(attempts) + 1) - np.repeat(starts[:-1], np.diff(starts))

@@ -1,0 +1,6 @@
+"""The store, a folder or an S3 prefix: inputs, runs and each term's champion."""
+
+from raykt.store.inputs import input_files
+from raykt.store.location import File, Location
+
+__all__ = ["File", "Location", "input_files"]

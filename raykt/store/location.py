@@ -1,0 +1,204 @@
+"""A place in a folder or in S3, behind one interface."""
+
+import copy
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from raykt.errors import InputError, StoreError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from fsspec import AbstractFileSystem
+
+_S3_OPTIONS = {
+    "use_listings_cache": False,
+    "config_kwargs": {"connect_timeout": 5, "read_timeout": 60, "retries": {"max_attempts": 2}},
+}
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder. It holds only its URI, so it travels to Ray workers with no credentials."""
+
+    uri: str
+
+    @classmethod
+    def of(cls, uri: str | os.PathLike[str]) -> "Location":
+        """The location that a user typed: a path, or an `s3://` or `file://` URI."""
+        text = os.fspath(uri).removeprefix("file://")
+        if not re.match(r"\w+://", text):
+            return cls(str(Path(text).expanduser().absolute()))
+        if not re.match(r"s3://[\w.-]+(/|$)", text):
+            # The URI is not repeated: it may hold a password.
+            raise InputError(
+                "A location is a path or s3://BUCKET/PREFIX. Give S3 credentials in the environment, "
+                "and another server's address in AWS_ENDPOINT_URL."
+            )
+        return cls(text.rstrip("/"))
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(f"{self.uri}/{name}")
+
+    def __str__(self) -> str:
+        return self.uri
+
+    @property
+    def name(self) -> str:
+        return self.uri.rpartition("/")[2]
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.uri
+
+    @contextmanager
+    def _storage(self) -> Iterator["AbstractFileSystem"]:
+        """The file system, with its failures explained. Missing and existing files are the caller's."""
+        import fsspec
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            if self.uri.startswith("s3://"):
+                yield fsspec.filesystem("s3", **copy.deepcopy(_S3_OPTIONS))  # s3fs edits them
+            else:
+                yield fsspec.core.url_to_fs(self.uri if not self.is_local else "/")[0]
+        except (FileNotFoundError, FileExistsError):
+            raise
+        except (OSError, BotoCoreError, ClientError) as error:
+            cure = "the path, its permissions and the free space"
+            if not self.is_local:
+                cure = "the bucket's name, AWS_ENDPOINT_URL and the credentials"
+            raise StoreError(f"Cannot use {self}: {error}. Check {cure}.") from None
+
+    def read(self) -> bytes:
+        with self._storage() as storage:
+            return storage.cat_file(self.uri)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """A seekable stream of the file's bytes."""
+        with self._storage() as storage, storage.open(self.uri, "rb") as stream:
+            yield stream
+
+    def write(self, data: bytes) -> None:
+        """Replace the file. Readers see all of it or none."""
+        self._put(data, exclusive=False)
+
+    def create(self, data: bytes) -> bool:
+        """Write the file unless it exists. Of several racing writers, exactly one gets True."""
+        try:
+            self._put(data, exclusive=True)
+        except FileExistsError:
+            return self.read() == data  # a retried request can lose to its own first try
+        return True
+
+    def _put(self, data: bytes, exclusive: bool) -> None:
+        with self._storage() as storage:
+            if not self.is_local:
+                try:
+                    storage.pipe_file(self.uri, data, mode="create" if exclusive else "overwrite")
+                except FileNotFoundError:
+                    raise StoreError(f"Cannot write {self}: the bucket does not exist. Create it.") from None
+                except OSError as error:
+                    # s3fs knows a lost race only by a detail that AWS alone sends.
+                    if re.search("PreconditionFailed|ConditionalRequestConflict", str(error.__cause__)):
+                        raise FileExistsError(self.uri) from None
+                    raise
+                return
+            path = Path(self.uri)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+            try:
+                with draft.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                (os.link if exclusive else os.replace)(draft, path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def exists(self) -> bool:
+        with self._storage() as storage:
+            try:
+                storage.info(self.uri)
+            except FileNotFoundError:
+                return False
+            return True
+
+    def children(self) -> list["Location"]:
+        """The files and folders directly inside, by name. Hidden ones are left out."""
+        with self._storage() as storage:
+            try:
+                paths = storage.ls(self.uri, detail=False)
+            except FileNotFoundError:
+                return []
+        names = {path.rpartition("/")[2] for path in paths}
+        return [self / name for name in sorted(names) if name and not name.startswith(".")]
+
+    def files(self) -> list["File"]:
+        """This file, or every file below this folder, by name. Hidden files and folders are left out."""
+        with self._storage() as storage:
+            root = storage._strip_protocol(self.uri)
+            try:
+                found = storage.find(self.uri, detail=True)
+            except FileNotFoundError:
+                return []
+            files = []
+            for path, info in sorted(found.items()):
+                below = path.removeprefix(root)
+                if "/." in below or below.endswith("/") or info["type"] == "directory":
+                    continue
+                stat = Path(path).stat() if self.is_local else None
+                size = stat.st_size if stat else info["size"]
+                version = f"{stat.st_mtime_ns}-{stat.st_ctime_ns}" if stat else info.get("ETag", "")
+                files.append(File(self.uri + below, size, version))
+            return files
+
+    def delete(self) -> None:
+        """Remove this file, or this folder and all in it. What is already gone is no error."""
+        with self._storage() as storage, suppress(FileNotFoundError):
+            for path in storage.find(self.uri):
+                with suppress(FileNotFoundError):
+                    storage.rm_file(path)
+            if self.is_local:
+                for folder, _, _ in os.walk(self.uri, topdown=False):
+                    with suppress(OSError):  # another run has just written here
+                        Path(folder).rmdir()
+
+    def read_json(self) -> Any:
+        return json.loads(self.read())
+
+    def write_json(self, value: Any) -> None:
+        self.write(to_json(value))
+
+    def read_table(self, columns: list[str] | None = None) -> "pa.Table":
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        return pq.ParquetFile(pa.BufferReader(self.read())).read(columns)
+
+    def write_table(self, table: "pa.Table") -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        sink = pa.BufferOutputStream()
+        pq.write_table(table, sink, compression="zstd")
+        self.write(sink.getvalue().to_pybytes())
+
+
+@dataclass(frozen=True)
+class File(Location):
+    """A file as it was listed. Its `version` changes whenever it is rewritten."""
+
+    size: int
+    version: str
+
+
+def to_json(value: Any) -> bytes:
+    return json.dumps(value, indent=1, allow_nan=False).encode()
