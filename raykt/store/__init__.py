@@ -2,5 +2,6 @@
 
 from raykt.store.inputs import input_files
 from raykt.store.location import File, Location
+from raykt.store.term import Term
 
-__all__ = ["File", "Location", "input_files"]
+__all__ = ["File", "Location", "Term", "input_files"]
