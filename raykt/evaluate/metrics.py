@@ -1,0 +1,105 @@
+"""The metrics, for all cohorts at once. Each works out its value without each student from sums."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from raykt.evaluate.jackknife import Cells, Resampled, Scale, jackknife, units
+from raykt.schema import Flags, Floats, Ints
+
+CALIBRATION_BINS = 10
+EPSILON = 1e-7  # one confident mistake must not make log loss infinite
+
+
+@np.errstate(all="ignore")
+def ratio(cells: Cells, above: Floats, below: Floats, scale: Scale = "share") -> Resampled:
+    """The ratio of two sums, given by cell."""
+    value = cells.total(above) / cells.total(below)
+    return jackknife(cells, value, cells.others(above) / cells.others(below), below, scale)
+
+
+def mean(cells: Cells, by_row: Floats | Flags, scale: Scale = "share") -> Resampled:
+    return ratio(cells, cells.sum(by_row), cells.rows, scale)
+
+
+def ranks(p: Floats) -> Ints:
+    """The order of the predictions, with equal ones sharing a rank."""
+    return np.unique(p, return_inverse=True)[1]
+
+
+@np.errstate(all="ignore")
+def auc(cells: Cells, correct: Flags, rank: Ints) -> Resampled:
+    right = cells.sum(correct)
+    wrong = cells.rows - right
+    in_cohort = cells.sum(_pairs_won(cells.index, correct, rank))  # counts a pair within one cell twice
+    in_cell = cells.sum(_pairs_won(cells.of_row, correct, rank)) / 2
+    won, all_right, all_wrong = cells.total(in_cohort) / 2, cells.total(right), cells.total(wrong)
+    left_out = (won[cells.cohort] - in_cohort + in_cell) / (cells.others(right) * cells.others(wrong))
+    weight = right / all_right[cells.cohort] + wrong / all_wrong[cells.cohort]
+    return jackknife(cells, won / (all_right * all_wrong), left_out, weight, "share")
+
+
+def _pairs_won(group: Ints, correct: Flags, rank: Ints) -> Floats:
+    """For each row, its pairs with the other class in its group that are in the right order; a tie is half."""
+    key = group.astype(np.int64) * len(rank) + rank
+    order = np.argsort(key)
+    first = np.diff(key[order], prepend=-1) != 0
+    run = np.cumsum(first) - 1  # rows of one group with one prediction
+    label, run_group = correct[order], group[order[first]]
+    right, wrong = np.bincount(run, label), np.bincount(run, ~label)
+    wrong_by_group = np.bincount(run_group, wrong)
+    wrong_below = np.cumsum(wrong) - wrong / 2 - (np.cumsum(wrong_by_group) - wrong_by_group)[run_group]
+    right_above = np.cumsum(np.bincount(run_group, right))[run_group] - np.cumsum(right) + right / 2
+    won = np.empty(len(key))
+    won[order] = np.where(label, wrong_below[run], right_above[run])
+    return won
+
+
+def log_loss(cells: Cells, correct: Flags, p: Floats) -> Resampled:
+    given = np.where(correct, p, 1 - p.astype(np.float64))
+    return mean(cells, -np.log(np.clip(given, EPSILON, 1 - EPSILON)), "positive")
+
+
+def calibration_bin(p: Floats) -> Ints:
+    return np.minimum((p * CALIBRATION_BINS).astype(np.int64), CALIBRATION_BINS - 1)
+
+
+@np.errstate(all="ignore")
+def calibration_error(cells: Cells, correct: Flags, p: Floats) -> Resampled:
+    """The mean gap between predicted and observed rates, over bins of equal width."""
+    slots = cells.of_row * CALIBRATION_BINS + calibration_bin(p)
+    gaps = np.bincount(slots, correct - p, len(cells.rows) * CALIBRATION_BINS).reshape(-1, CALIBRATION_BINS).T
+    rows = cells.total(cells.rows)
+    value = sum(np.abs(cells.total(gap)) for gap in gaps) / rows
+    left_out = sum(np.abs(cells.others(gap)) for gap in gaps) / cells.others(cells.rows)
+    result = jackknife(cells, value, left_out, cells.rows, "positive")
+    # Noise gives even a perfect model a gap in every bin, so the interval reaches that much further down.
+    noise = sum(np.sqrt(ratio(cells, gap, cells.rows).estimate.se ** 2 * 2 / np.pi) for gap in gaps)
+    return replace(result, estimate=replace(result.estimate, bias=noise))
+
+
+def measure(cells: Cells, correct: Flags, p: Floats, rank: Ints) -> dict[str, Resampled]:
+    return {
+        "auc": auc(cells, correct, rank),
+        "acc": mean(cells, (p >= 0.5) == correct),
+        "log_loss": log_loss(cells, correct, p),
+        "brier": mean(cells, (p - correct) ** 2),
+        "ece": calibration_error(cells, correct, p),
+    }
+
+
+def auc_interval(
+    correct: Ints | Flags, p: Floats, student: Ints, seed: int
+) -> tuple[float | None, float | None, float | None]:
+    """AUC and its 95% interval, with None for what is undefined."""
+    if not len(p) or not np.isfinite(p).all():
+        return None, None, None
+    cells = Cells(np.zeros(len(p), np.int64), 1, units(student, seed))
+    estimate = auc(cells, np.asarray(correct, bool), ranks(p)).estimate
+    low, high = estimate.interval()
+    return number(estimate.value[0]), number(low[0]), number(high[0])
+
+
+def number(value: float) -> float | None:
+    """As JSON can hold it."""
+    return float(value) if np.isfinite(value) else None
