@@ -1,6 +1,25 @@
 """Cohorts, metrics with intervals, and the promotion rule: arrays in, tables out."""
 
-from raykt.evaluate.cohorts import cohort_sizes, volume_cohorts
+from raykt.evaluate.cohorts import Cohorting, cohort_sizes, volume_cohorts
+from raykt.evaluate.evaluation import BINNED, METRICS, Evaluation, evaluate
+from raykt.evaluate.inputs import drift, profile, shrinkage
+from raykt.evaluate.jackknife import Estimate
 from raykt.evaluate.metrics import auc_interval
+from raykt.evaluate.promotion import Decision, decide
 
-__all__ = ["auc_interval", "cohort_sizes", "volume_cohorts"]
+__all__ = [
+    "BINNED",
+    "METRICS",
+    "Cohorting",
+    "Decision",
+    "Estimate",
+    "Evaluation",
+    "auc_interval",
+    "cohort_sizes",
+    "decide",
+    "drift",
+    "evaluate",
+    "profile",
+    "shrinkage",
+    "volume_cohorts",
+]

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from raykt.config.evaluate import EvaluateConfig
-from raykt.schema import Flags, Ints, codes, steps, student_starts
+from raykt.schema import SKILL_SEPARATOR, Flags, Ints, codes, steps, student_starts
 
 BINS = 10
 SHORT_SHARE = 0.25  # "short histories" are the lowest volume cohorts that reach this share of students
@@ -42,6 +43,19 @@ def student_index(attempts: pa.Table) -> Ints:
     """Each row's student, numbered from 0."""
     lengths = np.diff(student_starts(attempts))
     return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def skill_rows(attempts: pa.Table) -> tuple[Ints, Ints, list[str]]:
+    """One entry for each skill of each attempt: (its row, its skill, the skills' names)."""
+    code, combinations = codes(attempts["skill_id"])
+    lists = pc.split_pattern(combinations, SKILL_SEPARATOR)
+    skills = lists.flatten().dictionary_encode()
+    by_row = pa.ListArray.from_arrays(lists.offsets, skills.indices).take(code)
+    return (
+        pc.list_parent_indices(by_row).to_numpy(),
+        by_row.flatten().to_numpy(),
+        skills.dictionary.to_pylist(),
+    )
 
 
 def count_students(index: Ints, student: Ints, cohorts: int) -> Ints:

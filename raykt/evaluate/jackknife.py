@@ -13,6 +13,7 @@ import numpy as np
 from raykt.schema import Flags, Floats, Ints
 
 MAX_UNITS = 4096  # more students than this leave in random blocks, which bounds time and memory
+MIN_STUDENTS = 5  # fewer give no interval
 ALPHA = 0.05
 
 Scale = Literal["share", "positive", "any"]
@@ -115,7 +116,7 @@ def jackknife(cells: Cells, value: Floats, left_out: Floats, weight: Floats, sca
     """`left_out` is the cohort's value without each cell, and `weight` how much each cell counts in it."""
     count = cells.total(weight > 0)
     error = (left_out - value[cells.cohort]) * np.sqrt((count - 1) / count)[cells.cohort]
-    error[~np.isfinite(error) | (count < 2)[cells.cohort]] = np.nan
+    error[~np.isfinite(error) | (count < MIN_STUDENTS)[cells.cohort]] = np.nan
     # Where a few long histories carry a cohort, it has fewer students in effect than in name (Kish).
     df = np.fmax(cells.total(weight) ** 2 / cells.total(weight**2) - 1, 1)
     return Resampled(Estimate(value, np.sqrt(cells.total(error**2)), df, scale), cells, error)

@@ -1,0 +1,54 @@
+"""How a metric varies across the bins of a cohorting, and how much of that is chance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from raykt.evaluate.jackknife import ALPHA, Estimate, Resampled, t_quantile
+
+DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class Spread:
+    figures: dict[str, tuple[float, float, float]]  # value, low, high; NaN where undefined
+    worst: int | None  # the bin with the lowest value
+    from_mean: Estimate  # each bin's distance from the mean of the bins
+
+
+def spread(metric: Resampled, seed: int) -> Spread:
+    """The published summary over the bins that have a value."""
+    estimate = metric.estimate
+    known = np.isfinite(estimate.value)
+    bins, values = int(known.sum()), estimate.value[known]
+    average, each = known / max(bins, 1), np.eye(len(known))
+    figures = dict.fromkeys(("mean", "sd", "sd_chance", "min", "max", "median", "gap"), (np.nan,) * 3)
+    from_mean = metric.contrast(each - average).without(~known | (bins < 2))
+    if not bins:
+        return Spread(figures, None, from_mean)
+
+    figures["mean"] = first(metric.contrast(average[None]))
+    # Bounds that hold for all bins at once also bound whichever of them is the lowest, middle or highest.
+    low, high = (bound[known] for bound in estimate.interval(ALPHA / bins))
+    for name, pick in ("min", np.min), ("max", np.max), ("median", np.median):
+        figures[name] = pick(values), pick(low), pick(high)
+    if bins > 1:
+        early, late = np.flatnonzero(known)[[0, -1]]
+        figures["gap"] = first(metric.contrast((each[late] - each[early])[None]))
+        figures["sd"] = values.std(ddof=1), np.nan, np.nan
+    if bins > 1 and np.isfinite(estimate.se[known]).all():
+        errors, rng = metric.errors()[:, known], np.random.default_rng(seed)
+        noise = rng.multivariate_normal(np.zeros(bins), errors.T @ errors, DRAWS, check_valid="ignore")
+        typical, least, most = np.quantile(noise.std(1, ddof=1), [0.5, ALPHA / 2, 1 - ALPHA / 2])
+        figures["sd_chance"] = typical, least, most
+        # The measured SD differs from the true one by no more than the SD of the noise itself.
+        widen = t_quantile(estimate.df[known], ALPHA / 2) / 1.96
+        reach, sd = np.quantile((noise * widen).std(1, ddof=1), 1 - ALPHA), figures["sd"][0]
+        figures["sd"] = sd, max(sd - reach, 0), sd + reach
+    return Spread(figures, int(np.nanargmin(estimate.value)), from_mean)
+
+
+def first(estimate: Estimate) -> tuple[float, float, float]:
+    """The value and interval of an estimate's first cohort."""
+    low, high = estimate.interval()
+    return estimate.value[0], low[0], high[0]
