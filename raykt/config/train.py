@@ -1,7 +1,58 @@
 """The `train` section."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from raykt.config.base import Settings
+
+Backbone = Literal["dkt", "sakt"]
+Variant = Literal["baseline", "features", "rl"]
+
+
+class SplitConfig(Settings):
+    folds: int = Field(5, ge=2, le=20, description="Students are hashed into this many folds.")
+    validation_share: float = Field(0.1, gt=0, le=0.5, description="The share of students kept for choices.")
+    cross_validate_below_attempts: int = Field(
+        100_000, ge=0, description="A smaller term scores every fold. A larger one scores the first."
+    )
+
+
+class GateConfig(Settings):
+    learner: Literal["policy_gradient", "backpropagation", "fixed"] = Field(
+        "policy_gradient", description="How α is learned. The last two are ablations."
+    )
+    fixed_alpha: float = Field(0.5, ge=0, le=1, description="α under the `fixed` learner.")
+    penalty: Literal["worst", "variance"] = Field("worst", description="Φ, over the volume cohorts.")
+    penalty_weight: float = Field(0.1, ge=0, description="λ, the weight of Φ.")
+    entropy_weight: float = Field(0.0002, ge=0, description="β, the weight of the policy's entropy.")
+    samples: int = Field(8, ge=2, le=256, description="Draws of α for each attempt.")
+
+
+class ModelConfig(Settings):
+    history_features: bool = Field(True, description="Off gives the published, plain backbones.")
+    width: int = Field(64, ge=8, le=1024, multiple_of=4, description="The size of embeddings and states.")
+    window_steps: int = Field(100, ge=4, le=2000, description="Attempts scored in one piece of a history.")
+    context_steps: int = Field(20, ge=0, le=2000, description="Earlier attempts that lead into each piece.")
+    dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on embeddings.")
+    epochs: int = Field(6, ge=1, description="Passes over the training students; the best is kept.")
+    batch_attempts: int = Field(
+        2048, ge=16, description="Attempts in a batch, on each worker. Small terms use fewer."
+    )
+    learning_rate: float = Field(0.01, gt=0, le=1, description="The peak of the one-cycle schedule.")
+    weight_decay: float = Field(0.1, ge=0, description="AdamW's weight decay.")
+    gate: GateConfig = Field(default_factory=GateConfig)
 
 
 class TrainConfig(Settings):
-    pass
+    backbones: list[Backbone] = Field(["dkt", "sakt"], min_length=1, description="As `--backbone`.")
+    variants: list[Variant] = Field(
+        ["baseline", "features", "rl"], min_length=1, description="As `--variant`."
+    )
+    trials: int = Field(1, ge=1, le=1000, description="Settings tried for each model; 1 trains the defaults.")
+    workers: int = Field(1, ge=1, description="Ray Train workers for each trial.")
+    gpus_per_worker: float | None = Field(
+        None, ge=0, le=1, description="Unset: 1 if the cluster has GPUs and the term has a million attempts."
+    )
+    split: SplitConfig = Field(default_factory=SplitConfig)
+    model: ModelConfig = Field(default_factory=ModelConfig)

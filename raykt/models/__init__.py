@@ -1,0 +1,1 @@
+"""History features, the two backbones, fusion and the gate."""

@@ -1,0 +1,165 @@
+"""What the unscored students teach about items and skills: vocabularies, difficulties and scales."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from raykt.models.columns import memberships, numbers, positions
+from raykt.models.logistic import fit_logistic, sigmoid
+from raykt.schema import Floats, Ints, codes, student_starts
+
+PARTS = 5  # a training student's difficulties come from the other parts, as a new student's come from all
+LEVELS = {"skill_id": 1.0, "difficulty_band": 1.0, "item_id": 2.0}  # each one's ridge, coarsest first
+STUDENT_RIDGE = 1.5
+EMBEDDED_LABELS, EMBEDDED_MIN_STUDENTS = 4096, 30
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Arrays over labels end with one more entry, for a label that training did not see."""
+
+    labels: dict[str, pa.Array]  # by level
+    arrays: dict[str, np.ndarray]
+    scales: dict[str, tuple[float, float]]  # each numeric column's mean and SD, after `squash`
+    scopes: list[str]  # the columns within which a student's history is counted
+    typical_gap_s: float | None  # None where there are no timestamps
+    aux: list[str]
+    rubric: list[str]
+
+    def prior(self, attempts: pa.Table, part: Ints) -> Floats:
+        """[rows, 4]: the logit from difficulty alone; the skill's and item's shares; the item's doubt."""
+        rows, shares = np.arange(len(attempts)), {}
+        for level in LEVELS:
+            weights, known = self.lookup(attempts, level)
+            shares[level] = (weights @ self.arrays[f"{level}.effect"][known])[rows, part]
+        # `weights` and `known` are now the items'.
+        evidence = (weights @ self.arrays["item_id.evidence"][known])[rows, part]
+        intercept, slope = self.arrays["calibration"]
+        logit = intercept + slope * sum(shares.values())
+        doubt = (1 + evidence / LEVELS["item_id"]) ** -0.5
+        return np.column_stack([logit, shares["skill_id"], shares["item_id"], doubt]).astype(np.float32)
+
+    def lookup(self, attempts: pa.Table, level: str) -> tuple[sparse.csr_array, Ints]:
+        """The rows' weights on their own labels, and those labels' places in this catalog."""
+        weights, labels = memberships(attempts, level)
+        return weights, positions(labels, self.labels[level])
+
+    def embeddings(self, level: str) -> int:
+        return int(self.arrays[f"{level}.embedding"].max()) + 1
+
+    def standard(self, table: pa.Table, name: str) -> Floats:
+        """A numeric column in SDs from its training mean, with NaN where missing."""
+        mean, sd = self.scales[name]
+        return np.clip((squash(numbers(table, name)) - mean) / sd, -4, 4).astype(np.float32)
+
+    def to_json(self) -> dict[str, Any]:
+        """All but the arrays."""
+        labels = {level: labels.to_pylist() for level, labels in self.labels.items()}
+        return {name: value for name, value in vars(self).items() if name != "arrays"} | {"labels": labels}
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Catalog":
+        labels = {level: pa.array(labels, pa.string()) for level, labels in value["labels"].items()}
+        return cls(**(value | {"labels": labels}), arrays=arrays)
+
+
+def squash(values: Floats) -> Floats:
+    return np.sign(values) * np.log1p(np.abs(values))
+
+
+def fit_catalog(attempts: pa.Table, scores: pa.Table | None, part: Ints) -> Catalog:
+    """`part` is each row's part, the same for all of a student's rows. Column PARTS is fitted on all."""
+    y = attempts["correct"].to_numpy().astype(np.float32)
+    levels = {level: memberships(attempts, level) for level in LEVELS}
+    present = {level: weights for level, (weights, labels) in levels.items() if len(labels)}
+    students, _ = memberships(attempts, "student_id")
+    base = np.float32(np.log((y.sum() + 1) / (len(y) - y.sum() + 1)))
+
+    # Allowing for ability keeps an item from looking hard because weak students get it.
+    logit = np.full((len(y), 1), base)
+    ridges = [*(LEVELS[level] for level in present), STUDENT_RIDGE]
+    designs = [*present.values(), students]
+    effects = [np.zeros((design.shape[1], 1), np.float32) for design in designs]
+    for _ in range(3):
+        for design, effect, ridge in zip(designs, effects, ridges, strict=True):
+            _newton_step(design, effect, logit, y, np.ones((1, 1), bool), ridge)
+    ability = students @ effects[-1]
+
+    logit = np.repeat(base + ability, PARTS + 1, axis=1)
+    included = part[:, None] != np.arange(PARTS + 1)
+    arrays = {}
+    for level, (design, labels) in levels.items():
+        effect = evidence = np.zeros((len(labels), PARTS + 1), np.float32)
+        for _ in range(3 if level in present else 0):
+            evidence = _newton_step(design, effect, logit, y, included, LEVELS[level])
+        arrays[f"{level}.effect"], arrays[f"{level}.evidence"] = (
+            np.pad(each, ((0, 1), (0, 0))) for each in (effect, evidence)
+        )
+        arrays[f"{level}.embedding"] = _embedding_rows(design, students)
+    difficulty = logit[np.arange(len(y)), part] - base - ability[:, 0]
+    x = np.column_stack([np.ones_like(y), difficulty])
+    arrays["calibration"] = fit_logistic(x, y, 10.0, base + difficulty) + np.float32([base, 1])
+
+    scales = _scales(attempts, [name for name in attempts.column_names if _is_measure(name)])
+    aux = sorted(name for name in scales if name.startswith("aux_"))
+    rubric = {} if scores is None else _scales(scores, scores.drop_columns(["row", "ended_at"]).column_names)
+    if "response_time_s" in scales and "item_id" in present:
+        time = np.nan_to_num(squash(numbers(attempts, "response_time_s")) - scales["response_time_s"][0])
+        items = present["item_id"].T
+        usual = items @ time / scales["response_time_s"][1] / (items.sum(axis=1) + 10)
+        arrays["item_id.time"] = np.append(usual, 0).astype(np.float32)
+    scopes = [name for name in ("item_id", "unit") if name in attempts.column_names]
+    return Catalog(
+        labels={level: labels for level, (_, labels) in levels.items()},
+        arrays=arrays,
+        scales=scales | rubric,
+        scopes=["skill_id", *(name for name in scopes if (codes(attempts[name])[0] >= 0).any())],
+        typical_gap_s=_typical_gap(attempts),
+        aux=aux,
+        rubric=list(rubric),
+    )
+
+
+def _newton_step(
+    design: sparse.csr_array, effect: Floats, logit: Floats, y: Floats, included: np.ndarray, ridge: float
+) -> Floats:
+    """Improves `effect` and `logit` in place, for each column's included rows. Returns the curvature."""
+    p = sigmoid(logit)
+    curvature = design.T @ (p * (1 - p) * included)
+    step = np.clip((design.T @ ((y[:, None] - p) * included) - ridge * effect) / (curvature + ridge), -2, 2)
+    effect += step
+    logit += design @ step
+    return curvature
+
+
+def _embedding_rows(design: sparse.csr_array, students: sparse.csr_array) -> Ints:
+    """The most widely met labels get an embedding each. The rest share row 0, which stays zero."""
+    met_by = np.diff((design.T.tocsr() @ students).indptr)
+    chosen = np.argsort(-met_by, kind="stable")[
+        : min(EMBEDDED_LABELS, (met_by >= EMBEDDED_MIN_STUDENTS).sum())
+    ]
+    rows = np.zeros(len(met_by) + 1, np.int16)
+    rows[chosen] = np.arange(1, len(chosen) + 1)
+    return rows
+
+
+def _is_measure(name: str) -> bool:
+    return name in ("difficulty", "response_time_s") or name.startswith("aux_")
+
+
+def _scales(table: pa.Table, names: list[str]) -> dict[str, tuple[float, float]]:
+    values = {name: squash(numbers(table, name)) for name in names}
+    return {
+        name: (float(np.nanmean(each)), max(float(np.nanstd(each)), 1e-3))
+        for name, each in values.items()
+        if not np.isnan(each).all()
+    }
+
+
+def _typical_gap(attempts: pa.Table) -> float | None:
+    gaps = np.delete(np.diff(numbers(attempts, "timestamp")), student_starts(attempts)[1:-1] - 1)
+    gaps = gaps[gaps > 0]
+    return float(np.median(gaps)) if len(gaps) else None

@@ -1,0 +1,55 @@
+"""The `rl` variant's conversational logit, and its fusion with the behavioural one."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from raykt.config.train import GateConfig
+from raykt.models.batch import Batch, Output
+from raykt.models.catalog import PARTS
+from raykt.models.gate import Gate
+
+HIDDEN = 16
+
+
+def log_loss(logit: Tensor, correct: Tensor) -> Tensor:
+    return softplus(logit) - correct * logit
+
+
+class Fusion(nn.Module):
+    """z_conv is z_beh plus a correction from the evidence, and z = α·z_beh + (1 − α)·z_conv.
+
+    The correction has a head for each part of the training students, which trains on the other parts.
+    The gate learns from the head that has not seen the student, so it trusts only what carries over.
+    A new student gets the heads' mean.
+    """
+
+    def __init__(self, evidence: int, config: GateConfig) -> None:
+        super().__init__()
+        self.linear = nn.Linear(evidence + 2, PARTS)
+        self.hidden = nn.Linear(evidence + 2, PARTS * HIDDEN)
+        self.out = nn.Parameter(torch.zeros(PARTS, HIDDEN))
+        nn.init.zeros_(self.linear.weight)
+        nn.init.zeros_(self.linear.bias)
+        self.gate = Gate(evidence + 1, config)
+
+    def forward(self, behavioural: Tensor, evidence: Tensor, experience: Tensor, batch: Batch) -> Output:
+        z_beh, known = behavioural.detach(), batch.evidence.any(-1)
+        context = torch.cat([evidence, experience[..., None]], dim=-1)
+        x = torch.cat([context, (z_beh - batch.prior)[..., None]], dim=-1)
+        hidden = self.hidden(x).tanh().unflatten(-1, (PARTS, HIDDEN))
+        corrections = (self.linear(x) + (hidden * self.out).sum(-1)).float() * known[..., None]
+        policy, alpha = self.gate(context)
+        if not self.training:
+            return Output(z_beh + (1 - alpha) * corrections.mean(-1), alpha.masked_fill(~known, 1))
+
+        own = batch.part[..., None] == torch.arange(PARTS, device=x.device)
+        heads = log_loss(z_beh[..., None] + corrections, batch.correct[..., None]) * ~own
+        unseen, alone = (corrections.detach() * own).sum(-1), log_loss(z_beh, batch.correct)
+
+        def gap(alpha: Tensor) -> Tensor:
+            return log_loss(z_beh + (1 - alpha) * unseen, batch.correct) - alone
+
+        loss = ((log_loss(behavioural, batch.correct) + heads.sum(-1)) * batch.scored).sum()
+        loss = loss + self.gate.loss(policy, alpha, gap, batch.cohort, batch.scored & known)
+        return Output(z_beh + (1 - alpha) * unseen, alpha, loss)

@@ -1,0 +1,21 @@
+"""Ridge logistic regression, for the few small fits around the networks."""
+
+import numpy as np
+
+from raykt.schema import Floats
+
+
+def sigmoid(logit: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * logit)
+
+
+def fit_logistic(x: Floats, y: Floats, ridge: float | Floats, offset: float | Floats = 0.0) -> Floats:
+    """Weights w for the logit `offset + x @ w`, by damped Newton steps. `ridge` may differ by column."""
+    weights = np.zeros(x.shape[1], np.float32)
+    penalty = np.broadcast_to(ridge, weights.shape)
+    for _ in range(5):
+        p = sigmoid(offset + x @ weights)
+        # The floor on the curvature keeps a step short where the classes separate.
+        curvature = (x.T * np.maximum(p * (1 - p), 0.02)) @ x + np.diag(penalty)
+        weights += np.linalg.solve(curvature, x.T @ (y - p) - penalty * weights).astype(np.float32)
+    return weights

@@ -1,0 +1,93 @@
+"""The one training loop. It runs alone, or as one worker of a torch process group."""
+
+import copy
+import math
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import distributed, nn
+
+from raykt.config.train import ModelConfig
+from raykt.errors import RayktError
+from raykt.models.logistic import fit_logistic
+from raykt.models.network import Network
+from raykt.models.rows import Rows
+from raykt.schema import Ints
+from raykt.train.batching import Batcher, attempt_windows
+from raykt.train.folds import Share
+from raykt.train.scoring import score, total_log_loss
+
+T = TypeVar("T")
+MIN_STEPS_PER_EPOCH = 30
+
+
+def gather(value: T) -> list[T]:
+    """Every worker's value, in rank order."""
+    if not distributed.is_initialized():
+        return [value]
+    values = [value] * distributed.get_world_size()
+    distributed.all_gather_object(values, value)
+    return values
+
+
+def fit(
+    name: str, share: Share, config: ModelConfig, seed: int, device: torch.device
+) -> tuple[Network, list[dict[str, float | None]]]:
+    """The network at its best epoch on the validation students, calibrated, and the training curve."""
+    torch.manual_seed(seed)
+    rng = np.random.default_rng(seed)
+    network = Network(name, share.sizes, config)
+    network.start_from(share.train)
+    network.to(device)
+    # Wrapping gives every worker the first one's start, and averages their gradients.
+    model = nn.parallel.DistributedDataParallel(network) if distributed.is_initialized() else network
+
+    counts = gather(len(share.train.correct))
+    budget = min(config.batch_attempts, max(16, max(counts) // MIN_STEPS_PER_EPOCH))
+    batcher = Batcher(share.train, attempt_windows(share.train, config), budget, device, share.cohort)
+    steps = max(gather(len(batcher)))  # workers step together, however unevenly the students divide
+    epochs = config.epochs
+    on_gpu = device.type == "cuda"
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(weights, config.learning_rate, weight_decay=config.weight_decay, fused=True)
+
+    def one_cycle(step: int) -> float:
+        done = (step + 0.5) / (steps * epochs)
+        return min(done / 0.1, (1 - done) / 0.9)
+
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, one_cycle)
+    curve: list[dict[str, float | None]] = []
+    best_loss, best = math.inf, None
+    for epoch in range(1, epochs + 1):
+        model.train()
+        totals = torch.zeros(2, device=device)
+        for batch, _ in batcher.batches(rng, steps):
+            with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
+                output = model(batch)
+            optimizer.zero_grad()
+            (output.loss / budget).backward()  # a fixed divisor weighs all attempts alike
+            optimizer.step()
+            schedule.step()
+            losses = nn.functional.softplus(output.logit.detach() * (1 - 2 * batch.correct))
+            totals += torch.stack([(losses * batch.scored).sum(), batch.scored.sum()])
+        loss_sum, attempts = np.sum(gather(totals.tolist()), axis=0)
+        if not math.isfinite(loss_sum):
+            raise RayktError(f"Training {name} diverged. Lower train.model.learning_rate.")
+        loss = validation_loss(network, share.validation, config)
+        curve.append({"epoch": epoch, "train_loss": float(loss_sum / attempts), "validation_loss": loss})
+        if loss is None or loss < best_loss:
+            best_loss, best = loss or math.inf, copy.deepcopy(network.state_dict())
+    network.load_state_dict(best)
+    return network, curve
+
+
+def validation_loss(network: Network, rows: Rows | None, config: ModelConfig) -> float | None:
+    """The mean log loss over all workers' validation rows, if there are any."""
+    own = (0.0, 0)
+    if rows is not None:
+        logit, _ = score(network, rows, attempt_windows(rows, config))
+        own = total_log_loss(logit, rows.correct), len(logit)
+    total, count = np.sum(gather(own), axis=0)
+    return float(total / count) if count else None

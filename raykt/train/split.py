@@ -1,0 +1,65 @@
+"""Which students train, validate and are scored. A student's side depends on the id alone."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from raykt.config.train import SplitConfig
+from raykt.errors import InputError
+from raykt.schema import Flags, Ints, student_starts
+
+
+@dataclass(frozen=True)
+class Split:
+    """Arrays hold one entry for each student, in the attempts table's order."""
+
+    protocol: Literal["cross-validation", "holdout", "given"]
+    hashes: NDArray[np.uint64]
+    scored_in: Ints  # the fold that scores the student, or -1
+    validates: Flags
+
+    @property
+    def folds(self) -> list[int]:
+        return [int(fold) for fold in np.unique(self.scored_in) if fold >= 0]
+
+    def roles(self, fold: int) -> tuple[Flags, Flags, Flags]:
+        """The students who train, validate and are scored in this fold."""
+        scored = self.scored_in == fold
+        validation = self.validates & ~scored
+        if not (~scored & ~validation).any():  # a handful of students: training needs them more
+            validation = np.zeros_like(validation)
+        return ~scored & ~validation, validation, scored
+
+
+def student_hashes(attempts: pa.Table) -> NDArray[np.uint64]:
+    ids = attempts["student_id"].take(student_starts(attempts)[:-1]).cast(pa.string()).to_pylist()
+    return np.frombuffer(b"".join(hashlib.blake2b(id.encode(), digest_size=8).digest() for id in ids), "<u8")
+
+
+def split_students(attempts: pa.Table, config: SplitConfig) -> Split:
+    hashes = student_hashes(attempts)
+    fold = (hashes % np.uint64(config.folds)).astype(np.int8)
+    validates = hashes / 2.0**64 < config.validation_share
+    if "split" in attempts.column_names:
+        given = attempts["split"].take(student_starts(attempts)[:-1]).cast(pa.string()).fill_null("")
+        side = given.to_numpy()
+        scored = (side == "test") | ((side == "") & (fold == 0) & ~(side == "test").any())
+        if scored.all() or not scored.any():
+            raise InputError(
+                "The `split` column must mark some students `train` and others `test`. "
+                "Mend it, or remove it to split by a hash of the student's id."
+            )
+        if (side == "validation").any():
+            validates = side == "validation"
+        return Split("given", hashes, np.where(scored, 0, -1), validates & ~scored)
+    if len(hashes) < 2:
+        raise InputError("The attempts hold one student. A model is scored on other students: give more.")
+    if len(np.unique(fold)) == 1:  # so few students that they share a fold
+        fold = (np.argsort(np.argsort(hashes)) % config.folds).astype(np.int8)
+    if len(attempts) < config.cross_validate_below_attempts or not (fold == 0).any():
+        return Split("cross-validation", hashes, fold, validates)
+    return Split("holdout", hashes, np.where(fold == 0, 0, -1), validates & (fold != 0))
