@@ -1,0 +1,53 @@
+"""What every engine offers."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import dataclass
+from typing import ClassVar
+
+from raykt.config.extract import ExtractConfig
+from raykt.extract.case import Case
+from raykt.extract.judge import Judge
+
+
+@dataclass(frozen=True)
+class Verdict:
+    scores: list[float] | None = None  # one for each item
+    failure: str = ""  # why there are none, in our own words: another program's may quote the dialogue
+    shortened: bool = False  # beyond the byte limit, to fit the model's context
+
+
+@dataclass(frozen=True)
+class Needs:
+    cpus: float
+    gpus: float
+    batch_dialogues: int  # about ten seconds of work, so that a kill loses little
+    dialogues_per_actor: int  # the work that repays starting one more
+
+
+class Engine(ABC):
+    """Building one loads its model. A RayktError from an engine ends the run."""
+
+    default_model: ClassVar[str]
+    version: ClassVar[int]  # raise it with any change that moves scores
+    modes: ClassVar[tuple[str, ...]] = ("labels",)
+    holds_weights: ClassVar[bool] = True  # if not, it only waits on a server, and needs no actor
+    scoring_args: ClassVar[tuple[str, ...]] = ()  # the `engine_args` that change scores
+
+    def __init__(self, judge: Judge, settings: ExtractConfig) -> None:
+        self.judge, self.settings = judge, settings
+        self.tokens: Counter[str] = Counter()  # prompt_tokens, computed_tokens, generated_tokens
+
+    @staticmethod
+    @abstractmethod
+    def needs(settings: ExtractConfig) -> Needs: ...
+
+    @classmethod  # noqa: B027
+    def check(cls, judge: Judge, settings: ExtractConfig) -> None:
+        """Raise a RayktError if the engine cannot run. Loads no weights."""
+
+    @abstractmethod
+    def score(self, cases: list[Case]) -> list[Verdict]: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Give back what the engine holds."""

@@ -1,0 +1,52 @@
+"""Sentence embeddings that do not depend on what else is in the batch."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from transformers import AutoModel, AutoTokenizer
+from transformers.utils import logging
+
+from raykt.schema import Floats
+
+MAX_TOKENS = 48
+PAD_TO = 4
+BATCH_TOKENS = 192
+
+
+class Embedder:
+    def __init__(self, model: str, revision: str) -> None:
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.tokenizer = AutoTokenizer.from_pretrained(model, revision=revision, split_special_tokens=True)
+        self.model = AutoModel.from_pretrained(model, revision=revision, dtype=torch.float32).to(self.device)
+        self.tokens = 0
+
+    @torch.inference_mode()
+    def __call__(self, texts: list[str]) -> Floats:
+        """Unit vectors [texts, width]: the mean over tokens.
+
+        A text's length alone sets the shape of its batch. Kernels round differently in other shapes,
+        and a score would then depend on which dialogues arrived together.
+        """
+        tokens = self.tokenizer(texts, truncation=True, max_length=MAX_TOKENS)["input_ids"]
+        by_length = defaultdict(list)
+        for place, ids in enumerate(tokens):
+            by_length[-(-len(ids) // PAD_TO) * PAD_TO].append(place)
+            self.tokens += len(ids)
+        vectors = np.empty((len(texts), self.model.config.hidden_size), np.float32)
+        for length, places in by_length.items():
+            rows = BATCH_TOKENS // length
+            for start in range(0, len(places), rows):
+                batch = places[start : start + rows]
+                ids = np.full((rows, length), self.tokenizer.pad_token_id or 0)
+                mask = np.zeros((rows, length), np.int64)
+                for row, place in enumerate(batch):
+                    ids[row, : len(tokens[place])] = tokens[place]
+                    mask[row, : len(tokens[place])] = 1
+                inputs, weights = (torch.from_numpy(each).to(self.device) for each in (ids, mask))
+                states = self.model(input_ids=inputs, attention_mask=weights).last_hidden_state
+                pooled = torch.nn.functional.normalize((states * weights[..., None]).sum(1))
+                vectors[batch] = pooled[: len(batch)].cpu().numpy()
+        return vectors
