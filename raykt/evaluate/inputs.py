@@ -36,6 +36,7 @@ def profile(attempts: pa.Table, scores: pa.Table | None) -> Profile:
         "skills": int(np.count_nonzero(uses)),
         "correct_rate": pc.mean(attempts["correct"]).as_py(),
         "history": {f"p{q}": int(np.percentile(lengths, q, method="inverted_cdf")) for q in (10, 50, 90)},
+        "aux": sorted(name for name in attempts.column_names if name.startswith("aux_")),
         "dialogues": len(scores),
         "dialogue_coverage": pc.count_distinct(scores["row"]).as_py() / len(attempts),
         "rubric": {name: round(pc.mean(scores[name]).as_py(), 4) for name in rubric},

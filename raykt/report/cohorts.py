@@ -1,0 +1,168 @@
+"""The sections on cohorts: the published figures and table, attempt numbers, and the term's own groups."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from raykt.evaluate import BINNED, Cohorting, Evaluation
+from raykt.report import figures
+from raykt.report.answers import harmed
+from raykt.report.blocks import (
+    METRIC_NAMES,
+    NONE,
+    Cell,
+    Grid,
+    Run,
+    Section,
+    Table,
+    cell,
+    cells,
+    changes,
+    counted,
+    fixed,
+    listed,
+    model_name,
+    signed,
+)
+from raykt.schema import REFERENCE
+
+MAX_GROUPS = 25
+TITLES = {
+    "volume": "By length of history",
+    "progress": "By progress through a history",
+    "step": "By attempt number",
+}
+INTRODUCTIONS = {
+    "volume": "Students are ranked by their total attempts and cut into ten volume cohorts, merged where totals tie. "
+    "AUC also depends on which items a cohort met, so read each line against the dotted one, item difficulty alone.",
+    "progress": "Each student's history is cut into ten equal parts, from the first attempts to the last. "
+    "A history shorter than ten leaves some parts empty, so the bins do not hold the same students.",
+    "step": "This shows how soon a model gets to know a student. At the first attempt it knows only the item.",
+}
+
+
+def sections(evaluation: Evaluation, run: Run) -> Iterator[Section]:
+    for name, title in TITLES.items():
+        cohorting = evaluation.cohortings[name]
+        blocks: list[str | Table | Grid] = [INTRODUCTIONS[name]]
+        if name in BINNED:
+            blocks.append(_finding(evaluation, name, run["chosen"]))
+        blocks += [_curves(evaluation, cohorting, run), _by_cohort(evaluation, cohorting, run["chosen"])]
+        if name in BINNED:
+            blocks += [_published(evaluation, name, metric) for metric in ("auc", "acc")]
+        yield Section(name, title, blocks)
+    groups = [each for each in evaluation.cohortings.values() if each.is_group]
+    if groups:
+        yield Section(
+            "groups", "By group", [block for each in groups for block in _group(evaluation, each, run)]
+        )
+
+
+def _curves(evaluation: Evaluation, cohorting: Cohorting, run: Run) -> Grid:
+    name = cohorting.name
+    return Grid(
+        [
+            figures.cohort_curves(
+                f"{name}-{backbone}-{metric}",
+                f"{backbone.upper()}: {METRIC_NAMES[metric]} by {name}",
+                cohorting,
+                {label: evaluation.estimates[model, name, metric] for label, model in models.items()},
+                [evaluation.estimates[model, name, metric] for model in evaluation.models],
+                run,
+            )
+            for metric in (("auc", "acc") if name in BINNED else ("auc",))
+            for backbone, models in figures.by_backbone(evaluation).items()
+        ]
+    )
+
+
+def _finding(evaluation: Evaluation, name: str, model: str) -> str:
+    """Whether the bins differ by more than chance, and whether a flatter curve came at a cohort's cost."""
+    across, labels = evaluation.spreads[model, name, "auc"], np.array(evaluation.cohortings[name].labels)
+    sd, (chance, _, most) = across.figures["sd"][0], across.figures["sd_chance"]
+    text = f"For {model}, AUC has an SD of {fixed(sd)} across these bins, where chance alone would give about {fixed(chance)}. "
+    signs = across.from_mean.signs()
+    if np.isnan(chance):
+        text = "There is too little data here to say whether the bins differ."
+    elif signs.any():
+        sides = [
+            f"{side} the mean in {listed(list(labels[signs == sign]))}"
+            for side, sign in (("below", -1), ("above", 1))
+            if sign in signs
+        ]
+        text += f"Allowing for the number of bins, it is clearly {', and '.join(sides)}."
+        for i in np.flatnonzero(
+            (signs < 0) & (evaluation.spreads[REFERENCE, name, "auc"].from_mean.signs() < 0)
+        )[:1]:
+            text += f" Item difficulty alone is low in {labels[i]} too."
+    elif across.figures["sd"][1] > 0 and sd > most:
+        text += "The bins differ by more than chance, though no single one stands out."
+    else:
+        text += "No bin clearly differs from the mean, so the ups and downs may be noise."
+    for other in evaluation.models:
+        if cohorts := [cohort for *where, cohort in harmed(evaluation) if where == [other, name]]:
+            text += f" {other} is clearly worse than its baseline in {listed(cohorts)}: a loss, even if its curve is flatter."
+    return text
+
+
+def _by_cohort(
+    evaluation: Evaluation, cohorting: Cohorting, model: str, shown: list[int] | None = None
+) -> Table:
+    name, estimates = cohorting.name, evaluation.estimates
+    first = figures.AXIS_NAMES[name].split(" through")[0] if name in TITLES else name.removeprefix("group_")
+    columns: dict[str, list] = {
+        "AUC": cells(estimates[model, name, "auc"]),
+        "Over item difficulty": changes(estimates[model, name, "auc_vs_reference"]),
+    }
+    if (model, name, "auc_vs_baseline") in estimates:
+        columns["Over its baseline"] = changes(estimates[model, name, "auc_vs_baseline"])
+    columns |= {
+        "ACC": cells(estimates[model, name, "acc"]),
+        "Students": [f"{each:,}" for each in cohorting.students],
+        "Attempts": [f"{each:,}" for each in cohorting.attempts],
+    }
+    shown = list(range(len(cohorting.labels))) if shown is None else shown
+    rows = [[cohorting.labels[i], *(column[i] for column in columns.values())] for i in shown]
+    note = "▲ and ▼ hold after allowing for the number of cohorts."
+    if any(isinstance(each, Cell) and each.text == NONE for row in rows for each in row):
+        note += " A dash means too few students, answers all of one kind, or a withheld figure; metrics.csv says which."
+    return Table(f"{model} in each {'cohort' if name in TITLES else first}", [first, *columns], rows, note)
+
+
+def _published(evaluation: Evaluation, name: str, metric: str) -> Table:
+    rows = []
+    for model in evaluation.models:
+        across = evaluation.spreads[model, name, metric]
+        figure = across.figures
+        worst = "" if across.worst is None else f"in {evaluation.cohortings[name].labels[across.worst]}"
+        rows.append(
+            [
+                model_name(model),
+                cell(*figure["mean"]),
+                Cell(fixed(figure["sd"][0])),
+                cell(*figure["sd_chance"]),
+                Cell(fixed(figure["min"][0]), worst),
+                Cell(fixed(figure["max"][0])),
+                Cell(fixed(figure["median"][0])),
+                cell(*figure["gap"], signed),
+            ]
+        )
+    header = ["Model", "Mean", "SD", "SD by chance", "Min", "Max", "Median", "Last bin less first"]
+    return Table(f"{METRIC_NAMES[metric]} across the {name} bins", header, rows)
+
+
+def _group(evaluation: Evaluation, cohorting: Cohorting, run: Run) -> Iterator[str | Table]:
+    model, open_groups = run["chosen"], np.flatnonzero(~cohorting.withheld)
+    behind = evaluation.estimates[model, cohorting.name, "auc_vs_reference"].signs() < 0
+    shown = sorted(sorted(open_groups, key=lambda i: (not behind[i], -cohorting.students[i]))[:MAX_GROUPS])
+    yield _by_cohort(evaluation, cohorting, model, shown)
+    if len(open_groups) > MAX_GROUPS:
+        yield (
+            f"These are {MAX_GROUPS} of {len(open_groups):,} values of {cohorting.name}: any where the model is "
+            "behind item difficulty, then the largest. metrics.csv has them all."
+        )
+    if cohorting.withheld_groups:
+        yield (
+            f"Withheld from {cohorting.name}: {counted(cohorting.withheld_groups, 'group')} of fewer than "
+            f"{evaluation.min_group_students} scored students."
+        )

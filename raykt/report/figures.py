@@ -1,0 +1,189 @@
+"""The figures. Each is one small panel, so that it stays legible at a phone's width."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from raykt.evaluate import Cohorting, Estimate, Evaluation
+from raykt.report.blocks import Picture, Run
+from raykt.schema import REFERENCE
+
+INK, GREY = "#1c2430", "#66707d"
+# Okabe and Ito's colours. Markers and dashes repeat what they say, for print without colour.
+LOOKS: dict[str, dict[str, Any]] = {
+    "baseline": {"color": "#0072B2", "marker": "o"},
+    "features": {"color": "#E69F00", "marker": "s"},
+    "rl": {"color": "#009E73", "marker": "^"},
+    "dkt": {"color": "#D55E00", "marker": "D"},
+    "sakt": {"color": "#0072B2", "marker": "v"},
+    "item difficulty": {"color": INK, "marker": "x", "linestyle": ":", "linewidth": 1.1, "markersize": 3},
+}
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "raykt",
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.size": 9,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": "#c5cbd3",
+    "axes.labelcolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 3.6,
+}
+AXIS_NAMES = {
+    "volume": "Student's total attempts",
+    "progress": "Progress through the student's history",
+    "step": "Attempt number",
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Ours alone: a user's matplotlibrc must not change the report."""
+    with matplotlib.style.context(["default", STYLE]):
+        yield
+
+
+def by_backbone(evaluation: Evaluation) -> dict[str, dict[str, str]]:
+    """Each backbone's models by the name of their line, with the reference."""
+    lines: dict[str, dict[str, str]] = {}
+    for model in evaluation.models[:-1]:
+        backbone, variant = model.split("/")
+        lines.setdefault(backbone, {})[variant] = model
+    return {backbone: {**models, "item difficulty": REFERENCE} for backbone, models in lines.items()}
+
+
+def cohort_curves(
+    name: str,
+    title: str,
+    cohorting: Cohorting,
+    lines: dict[str, Estimate],
+    span: Sequence[Estimate],
+    run: Run,
+) -> Picture:
+    """The published figure. The left axis covers `span`, so that figures side by side share it."""
+    axes = _panel(title, AXIS_NAMES[cohorting.name], run)
+    x = np.arange(len(cohorting.labels))
+    for label, estimate in lines.items():
+        _line(axes, x, estimate, label)
+    ends = np.concatenate([part for each in span for part in (each.value, *each.interval())])
+    if np.isfinite(ends).any():
+        axes.set_ylim(max(np.nanmin(ends) - 0.02, 0), min(np.nanmax(ends) + 0.02, 1.005))
+    else:
+        axes.set_ylim(0, 1)
+        axes.text(0.5, 0.5, "Too little data in every cohort", ha="center", transform=axes.transAxes)
+    axes.set_xlim(-0.4, len(x) - 0.6)
+    slanted = len(x) * max(map(len, cohorting.labels)) > 34
+    axes.set_xticks(
+        x, cohorting.labels, **{"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    )
+    sizes = axes.twinx()
+    sizes.plot(
+        x, cohorting.attempts, color="#98a1ad", linestyle="--", linewidth=1, marker="." * (len(x) == 1)
+    )
+    sizes.set_ylim(0, cohorting.attempts.max() * 1.15)
+    sizes.set_ylabel("Attempts in the bin (dashed)")
+    sizes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    sizes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    return _finish(axes, name, f"{title}, by {AXIS_NAMES[cohorting.name].lower()}, with 95% interval bands")
+
+
+def reliability(backbone: str, models: dict[str, str], evaluation: Evaluation, run: Run) -> Picture:
+    axes = _panel(f"{backbone.upper()}: reliability", "Predicted chance of a right answer", run)
+    axes.plot([0, 1], [0, 1], color="#98a1ad", linewidth=0.8)
+    for label, model in models.items():
+        curve = evaluation.reliability[model]
+        _line(axes, curve.predicted, curve.observed, label)
+    axes.set(xlim=(0, 1), ylim=(0, 1), ylabel="Share answered right")
+    return _finish(
+        axes, f"reliability-{backbone}", f"Observed against predicted rates for {backbone.upper()}"
+    )
+
+
+def training(backbone: str, models: dict[str, str], run: Run) -> Picture:
+    axes = _panel(
+        f"{backbone.upper()}: log loss in training", "Epoch (solid: validation; dashed: training)", run
+    )
+    for label, model in models.items():
+        for fold, curve in enumerate(run["models"].get(model, {}).get("curves", [])):
+            epoch, train, validation = (
+                np.array([point[key] for point in curve], float)
+                for key in ("epoch", "train_loss", "validation_loss")
+            )
+            axes.plot(
+                epoch, validation, label=None if fold else label, **LOOKS[label], linewidth=1, markersize=2.5
+            )
+            axes.plot(epoch, train, color=LOOKS[label]["color"], linestyle="--", linewidth=0.7, alpha=0.6)
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    return _finish(
+        axes, f"training-{backbone}", f"Training and validation loss by epoch for {backbone.upper()}"
+    )
+
+
+def trend(runs: Sequence[Run], run: Run) -> Picture:
+    axes = _panel("AUC over the nights", "Run (hollow: not promoted)", run)
+    x = np.arange(len(runs))
+    value, low, high = (
+        np.array([each["headline"][each["chosen"]][key] for each in runs], float)
+        for key in ("auc", "auc_low", "auc_high")
+    )
+    refused = np.array([not each["promotion"]["promote"] for each in runs])
+    colour = LOOKS["baseline"]["color"]
+    axes.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
+    axes.plot(x, value, color=colour, marker="o" * (len(x) <= 40), label="the night's model")
+    axes.plot(x[refused], value[refused], "o", color=colour, markerfacecolor="white", markersize=5)
+    reference = np.array([each["headline"][REFERENCE]["auc"] for each in runs], float)
+    axes.plot(x, reference, label="item difficulty", **LOOKS["item difficulty"] | {"marker": ""})
+    ticks = np.unique(np.linspace(0, len(x) - 1, 4).round().astype(int))
+    axes.set_xticks(ticks, [runs[i]["started_at"][:10] for i in ticks])
+    return _finish(axes, "trend", "The AUC of each night's model, with its 95% interval")
+
+
+def _panel(title: str, x_name: str, run: Run) -> Axes:
+    figure = Figure(figsize=(4.5, 3.45))
+    axes = figure.add_axes((0.125, 0.235, 0.745, 0.6))  # fixed margins: a layout pass would draw it twice
+    figure.text(0.02, 0.945, title, size=10.5, weight="bold")
+    figure.text(0.4975, 0.025, x_name, ha="center", color=GREY)
+    if run["synthetic"]:
+        figure.text(0.98, 0.945, "Synthetic data", ha="right", size=8, color="#8a4b00")
+    axes.grid(axis="y", color="#e9ecf0")
+    axes.set_axisbelow(True)
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    return axes
+
+
+def _line(axes: Axes, x: Any, estimate: Estimate, label: str) -> None:
+    look = LOOKS[label]
+    axes.plot(x, estimate.value, label=label, **look)
+    if label == "item difficulty":
+        return
+    low, high = estimate.interval()
+    axes.fill_between(x, low, high, color=look["color"], alpha=0.13, linewidth=0)
+    banded = np.pad(np.isfinite(low), 1)
+    alone = banded[1:-1] & ~banded[:-2] & ~banded[2:]  # a band needs two points
+    if alone.any():
+        axes.vlines(x[alone], low[alone], high[alone], color=look["color"], alpha=0.25, linewidth=6)
+
+
+def _finish(axes: Axes, name: str, description: str) -> Picture:
+    figure, svg = axes.get_figure(root=True), io.BytesIO()
+    assert figure is not None
+    if (entries := axes.get_legend_handles_labels())[0]:
+        spacing = {"columnspacing": 1.1, "handletextpad": 0.4, "handlelength": 1.6, "borderaxespad": 0}
+        figure.legend(
+            *entries, loc="upper left", bbox_to_anchor=(0.01, 0.93), ncols=4, frameon=False, **spacing
+        )
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return Picture(name, description, svg.getvalue())
