@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from raykt.extract.rubric import Speaker
 
 KEY = "S16"  # as a numpy type
+MIN_BYTES = 200
 TURN_BYTES = 12  # what a turn costs beyond its words: the speaker's name and the quotes
 
 
@@ -41,6 +43,14 @@ class Case:
             room -= len(words)
             kept.append((speaker, _text(words)))
         return Case(_text(unit), _text(problem), tuple(reversed(kept)))
+
+    def shrinking(self) -> Iterator["Case"]:
+        """The case, and then ever shorter ones, for a model whose context is too small for it."""
+        case = self
+        yield case
+        while case.size > MIN_BYTES:
+            case = self.within(case.size * 2 // 3)
+            yield case
 
 
 def _utf8(text: str) -> bytes:

@@ -10,6 +10,7 @@ from raykt.extract.engines import ENGINES
 from raykt.extract.judge import Judge
 from raykt.extract.pool import pool_size
 from raykt.extract.rubric import load_rubric
+from raykt.extract.scorer import load_engine
 from raykt.store import Location
 
 
@@ -60,11 +61,12 @@ def verify(judge: Judge) -> None:
 
 
 def check_engine(config: Config) -> str:
-    """One sentence on the engine that a run would use. Downloads no weights, and sends no dialogue."""
+    """One sentence on the engine that a run would use. Downloads no weights, and sends no user's dialogue."""
     judge = choose_judge(config, on_ray=True, remember=False)
     engine = ENGINES[judge.engine]
     engine.check(judge, config.extract)
     if not engine.holds_weights:
+        load_engine(judge, config.extract.model_copy(update={"retries": 0})).close()
         return f"{config.extract.endpoint} answers as {judge.model}."
     if not Path(judge.model).is_dir():
         revision.hub_commit(judge.model, config.extract.revision)

@@ -106,6 +106,10 @@ class Work:
         slots, contexts = index.slot[at], Contexts.of(attempts).take(index.row[at])
         return cls(files, config, slots, index.keys[slots], index.file[at], index.ordinal[at], contexts)
 
+    def take(self, at: Ints) -> "Work":
+        arrays = self.slots[at], self.keys[at], self.file[at], self.ordinal[at]
+        return Work(self.files, self.config, *arrays, self.contexts.take(at))
+
     def batches(self, dialogues: int, max_dialogue_bytes: int) -> Iterator[Batch]:
         batch, size = Batch([], [], []), 0
         for slot, case in self._cases():

@@ -25,4 +25,4 @@ class Judge(Frozen):
 
     @property
     def items(self) -> list[str]:
-        return [item.name for item in self.rubric.items]
+        return self.rubric.names

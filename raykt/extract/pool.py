@@ -7,20 +7,27 @@ a retried task gives the same blocks, and no schema or sample of the words can r
 import math
 import os
 import pickle
+import warnings
+from collections import Counter
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from raykt import cluster
 from raykt.config import Config
 from raykt.config.extract import ExtractConfig
+from raykt.console import say
 from raykt.errors import RayktError
 from raykt.extract.engines import ENGINES
 from raykt.extract.index import Work
 from raykt.extract.judge import Judge
 from raykt.extract.scorer import EngineDownError, Outcome, load_engine, score_batch
 from raykt.store import Location
+
+QUEUED_BYTES = 4_000_000  # for each actor
 
 
 def pool_size(judge: Judge, config: Config, dialogues: int) -> int:
@@ -33,44 +40,99 @@ def pool_size(judge: Judge, config: Config, dialogues: int) -> int:
 
 
 def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[Outcome, None, None]:
+    """Each slot's outcome, once.
+
+    Ray replaces a dead actor and drops its batches. They go round again in smaller batches, until a
+    dialogue that kills its actor stands alone.
+    """
     settings = config.extract
-    needs, actors = ENGINES[judge.engine].needs(settings), pool_size(judge, config, len(work.slots))
+    size = settings.batch_dialogues or ENGINES[judge.engine].needs(settings).batch_dialogues
+    for retry in range(1 + settings.retries):
+        if retry:
+            say(f"An actor was lost. Trying {len(work.slots):,} dialogues again")
+            size = 1 if retry == settings.retries else math.ceil(min(size, len(work.slots)) / 8)
+        pending = np.zeros(work.slots.max() + 1, bool)
+        pending[work.slots] = True
+        with closing(_round(work, judge, config, size, queue=1 if retry else 2)) as outcomes:
+            for outcome in outcomes:
+                if pending[outcome.slots].all():  # Ray repeats a task whose output it lost with a node
+                    pending[outcome.slots] = False
+                    yield outcome
+        work = work.take(np.flatnonzero(pending[work.slots]))
+        if not (left := len(work.slots)):
+            return
+    values = np.full((left, len(judge.items)), np.nan, np.float32)
+    failure = "the actor died on each try; look for a want of memory in Ray's logs"
+    yield Outcome(work.slots, values, np.zeros(left, bool), [failure] * left, Counter())
+
+
+def _round(work: Work, judge: Judge, config: Config, size: int, queue: int) -> Generator[Outcome, None, None]:
+    settings = config.extract
+    needs, batches = ENGINES[judge.engine].needs(settings), math.ceil(len(work.slots) / size)
+    actors = min(pool_size(judge, config, len(work.slots)), batches)
     import ray
     import ray.data
 
-    size = settings.batch_dialogues or needs.batch_dialogues
-    dataset = ray.data.from_arrow(_block(work))
-    dataset.context.target_max_block_size = 1
+    dataset = ray.data.from_arrow(_block(None))
+    context = dataset.context
+    context.target_max_block_size = 1
+    context.max_errored_blocks = 8 * actors + batches // 20
+    context.max_consecutive_actor_init_deaths = actors
+    # Little text waits in the object store, which would spill it to disk if it filled.
+    context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
+        object_store_memory=QUEUED_BYTES * (actors + 8)
+    )
     dataset = dataset.map_batches(
         _read,
-        fn_args=(size, judge.max_dialogue_bytes),
-        batch_size=None,
+        fn_args=(ray.put(work), size, judge.max_dialogue_bytes),
         batch_format="pyarrow",
         # It takes no CPU, since the actors may hold them all, and runs where the files are known to be.
         num_cpus=0,
         label_selector={"ray.io/node-id": ray.get_runtime_context().get_node_id()},
-    ).map_batches(
-        _Scorer,
-        fn_constructor_args=(judge, settings),
-        batch_size=None,
-        batch_format="pyarrow",
-        compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=2),
-        num_cpus=needs.cpus,
-        num_gpus=needs.gpus,
-        max_restarts=settings.retries,
-        max_task_retries=settings.retries,
     )
-    for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        if isinstance(outcome := _content(block), RayktError):
-            raise outcome
-        yield outcome
-
-
-def _read(block: pa.Table, dialogues: int, max_dialogue_bytes: int) -> Iterator[pa.Table]:
+    with warnings.catch_warnings(action="ignore"):  # `max_restarts` is deprecated, with nothing in its place
+        dataset = dataset.map_batches(
+            _Scorer,
+            fn_constructor_args=(judge, settings),
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=queue),
+            num_cpus=needs.cpus,
+            num_gpus=needs.gpus,
+            max_restarts=0,  # by default Ray restarts an actor, and repeats its task, for ever
+        )
+    bundles, _, executor = dataset._execute_to_iterator()
+    answered = False
     try:
-        yield from map(_block, _content(block).batches(dialogues, max_dialogue_bytes))
+        for bundle in bundles:
+            for block in ray.get(bundle.block_refs):
+                if isinstance(outcome := _content(block), RayktError):
+                    raise outcome
+                answered = True
+                yield outcome
+    except ray.data.exceptions.ExecutionTimeoutError:
+        raise RayktError(
+            f"No dialogue was scored for {context.execution_no_progress_timeout_s / 60:g} minutes. "
+            "Check that the cluster can start the nodes, and run again: the scores so far are kept."
+        ) from None
+    except ray.exceptions.RayError as error:
+        if not answered:
+            raise RayktError(
+                f"The {judge.engine} engine's actors keep dying ({type(error).__name__}). Check that "
+                f"each node has this raykt, and the memory for {judge.model}. Ray's logs say more."
+            ) from None
+    finally:
+        executor.shutdown(force=True)  # the public iterators leave this, and so the GPUs, to the collector
+
+
+def _read(_: pa.Table, work: Any, dialogues: int, max_dialogue_bytes: int) -> Iterator[pa.Table]:
+    import ray
+
+    try:
+        yield from map(_block, ray.get(work).batches(dialogues, max_dialogue_bytes))
     except RayktError as error:
         yield _block(error)
+    except Exception as error:  # its message may quote a dialogue
+        yield _block(RayktError(f"A Ray worker could not read the dialogues ({type(error).__name__})."))
 
 
 class _Scorer:
@@ -88,7 +150,7 @@ class _Scorer:
         try:
             return _block(batch if isinstance(batch, RayktError) else score_batch(self.engine, batch))
         except EngineDownError:
-            os._exit(1)  # Ray starts another actor, and hands it this batch
+            os._exit(1)  # Ray starts another actor
         except RayktError as error:
             return _block(error)
 

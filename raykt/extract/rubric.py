@@ -35,9 +35,7 @@ class Item(Frozen):
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", self.name) or self.name in _OTHER_COLUMNS:
-            raise ValueError(
-                f"a name is up to 40 of a-z, 0-9 and _, and none of {', '.join(_OTHER_COLUMNS)}"
-            )
+            raise ValueError(f"a name is up to 40 of a-z, 0-9 and _, and none of {', '.join(_OTHER_COLUMNS)}")
         examples = [*self.yes.values(), *self.no.values()]
         if not examples or not all(examples) or self.yes.keys() != self.no.keys():
             raise ValueError("give both `yes` and `no` examples for each speaker that the item names")
@@ -46,6 +44,10 @@ class Item(Frozen):
 
 class Rubric(Frozen):
     items: tuple[Item, ...]  # mastery comes last
+
+    @property
+    def names(self) -> list[str]:
+        return [item.name for item in self.items]
 
 
 def load_rubric(config: ExtractConfig) -> Rubric:

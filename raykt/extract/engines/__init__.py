@@ -2,7 +2,11 @@
 
 from raykt.extract.engines.base import Engine
 from raykt.extract.engines.encoder import Encoder
+from raykt.extract.engines.openai import OpenAI
+from raykt.extract.engines.vllm import Vllm
 
 ENGINES: dict[str, type[Engine]] = {
+    "vllm": Vllm,
+    "openai": OpenAI,
     "encoder": Encoder,
 }

@@ -36,7 +36,7 @@ class Engine(ABC):
 
     def __init__(self, judge: Judge, settings: ExtractConfig) -> None:
         self.judge, self.settings = judge, settings
-        self.tokens: Counter[str] = Counter()  # prompt_tokens, computed_tokens, generated_tokens
+        self.tokens: Counter[str] = Counter()
 
     @staticmethod
     @abstractmethod
@@ -48,6 +48,9 @@ class Engine(ABC):
 
     @abstractmethod
     def score(self, cases: list[Case]) -> list[Verdict]: ...
+
+    def count(self, prompt: int, cached: int, generated: int) -> None:
+        self.tokens.update(prompt_tokens=prompt, computed_tokens=prompt - cached, generated_tokens=generated)
 
     def close(self) -> None:  # noqa: B027
         """Give back what the engine holds."""
