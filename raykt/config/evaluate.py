@@ -7,22 +7,24 @@ from raykt.config.base import Settings
 
 class EvaluateConfig(Settings):
     min_group_students: int = Field(
-        10, ge=1, description="A `group_*` value with fewer scored students is withheld, name and all."
+        default=10,
+        ge=1,
+        description="A `group_*` value with fewer scored students is withheld, name and all.",
     )
 
 
 class PromotionConfig(Settings):
     margin_auc: float = Field(
-        0.005, ge=0, le=1, description="How far AUC may fall below the champion's, beyond noise."
+        default=0.005, ge=0, le=1, description="How far AUC may fall below the champion's, beyond noise."
     )
     margin_log_loss: float = Field(
-        0.01, ge=0, description="How far log loss may rise above the champion's, beyond noise."
+        default=0.01, ge=0, description="How far log loss may rise above the champion's, beyond noise."
     )
     cohort_margin_factor: float = Field(
-        3, ge=1, description="One cohort's margins are this many times the overall ones."
+        default=3, ge=1, description="One cohort's margins are this many times the overall ones."
     )
     max_shrink: float = Field(
-        0.2,
+        default=0.2,
         ge=0,
         le=1,
         description="The share by which attempts, students or dialogues may fall against the champion's "

@@ -1,11 +1,12 @@
 """Cohorts, metrics with intervals, and the promotion rule: arrays in, tables out."""
 
-from raykt.evaluate.cohorts import Cohorting, cohort_sizes, volume_cohorts
-from raykt.evaluate.evaluation import BINNED, METRICS, Evaluation, evaluate
+from raykt.evaluate.cohorts import BINNED, Cohorting, cohort_sizes, volume_cohorts
+from raykt.evaluate.evaluation import evaluate
 from raykt.evaluate.inputs import drift, profile, shrinkage
 from raykt.evaluate.jackknife import Estimate
-from raykt.evaluate.metrics import auc_interval
+from raykt.evaluate.metrics import METRICS, auc_interval
 from raykt.evaluate.promotion import Decision, decide
+from raykt.evaluate.result import Evaluation
 
 __all__ = [
     "BINNED",

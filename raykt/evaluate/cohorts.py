@@ -12,6 +12,7 @@ from raykt.config.evaluate import EvaluateConfig
 from raykt.schema import SKILL_SEPARATOR, Flags, Ints, codes, steps, student_starts
 
 BINS = 10
+BINNED = "volume", "progress"  # the two published cohortings
 SHORT_SHARE = 0.25  # "short histories" are the lowest volume cohorts that reach this share of students
 STEP_EDGES = np.outer(10 ** np.arange(10), [1, 2, 5]).ravel()
 NO_GROUP = "(none)"

@@ -16,7 +16,7 @@ MAX_UNITS = 4096  # more students than this leave in random blocks, which bounds
 MIN_STUDENTS = 5  # fewer give no interval
 ALPHA = 0.05
 
-Scale = Literal["share", "positive", "any"]
+Scale = Literal["share", "positive", "distance", "any"]
 
 
 class Cells:
@@ -29,10 +29,10 @@ class Cells:
         self.rows = np.bincount(self.of_row).astype(np.float64)
 
     def sum(self, by_row: Floats | Flags | Ints) -> Floats:
-        return np.bincount(self.of_row, by_row, len(self.cohort))
+        return np.bincount(self.of_row, by_row, len(self.cohort)).astype(np.float64, copy=False)
 
     def total(self, by_cell: Floats | Flags) -> Floats:
-        return np.bincount(self.cohort, by_cell, self.cohorts)
+        return np.bincount(self.cohort, by_cell, self.cohorts).astype(np.float64, copy=False)
 
     def others(self, by_cell: Floats) -> Floats:
         """For each cell, the total of the other cells of its cohort."""
@@ -60,16 +60,22 @@ class Estimate:
         t, value = t_quantile(self.df, alpha / 2), self.value
         if self.scale == "any":
             return value - t * self.se - self.bias, value + t * self.se + self.bias
+        if self.scale == "distance":
+            return np.maximum(value - t * self.se - self.bias, 0), np.minimum(value + t * self.se, 1)
         if self.scale == "positive":
-            stretch = np.exp(np.minimum(t * self.se / value, 20))
-            noisy = np.maximum(value - self.bias - t * self.se, 0), value + t * self.se
-            return noisy if np.any(self.bias) else (value / stretch, value * stretch)
+            stretch = np.exp(t * self.se / value)
+            return value / stretch, value * stretch
         # Wilson's interval at the effective sample size. A perfect score does not move when a student
         # leaves, yet it is not certain: there each student counts as one observation.
         spread = value * (1 - value)
         k = t**2 * np.where(spread > 1e-12, self.se**2 / spread, 1 / (self.df + 1) + 0 * self.se)
         centre, half = (value + k / 2) / (1 + k), np.sqrt(k * np.maximum(spread, 0) + k**2 / 4) / (1 + k)
         return np.clip(centre - half, 0, value), np.clip(centre + half, value, 1)
+
+    def first(self) -> tuple[float, float, float]:
+        """The first cohort's value and interval."""
+        low, high = self.interval()
+        return self.value[0], low[0], high[0]
 
     def signs(self, comparisons: int | None = None) -> Ints:
         """+1 or -1 where the figure is clear of 0, allowing for that many looks (default: its cohorts)."""

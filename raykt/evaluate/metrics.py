@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from raykt.evaluate.jackknife import Cells, Resampled, Scale, jackknife, units
 from raykt.schema import Flags, Floats, Ints
 
+METRICS = "auc", "acc", "log_loss", "brier", "ece"
 CALIBRATION_BINS = 10
 EPSILON = 1e-7  # one confident mistake must not make log loss infinite
 
@@ -20,6 +22,10 @@ def ratio(cells: Cells, above: Floats, below: Floats, scale: Scale = "share") ->
 
 def mean(cells: Cells, by_row: Floats | Flags, scale: Scale = "share") -> Resampled:
     return ratio(cells, cells.sum(by_row), cells.rows, scale)
+
+
+def outcomes(attempts: pa.Table) -> Flags:
+    return attempts["correct"].to_numpy() == 1
 
 
 def ranks(p: Floats) -> Ints:
@@ -40,7 +46,7 @@ def auc(cells: Cells, correct: Flags, rank: Ints) -> Resampled:
 
 
 def _pairs_won(group: Ints, correct: Flags, rank: Ints) -> Floats:
-    """For each row, its pairs with the other class in its group that are in the right order; a tie is half."""
+    """Each row's rightly ordered pairs with the other class in its group. A tie counts half."""
     key = group.astype(np.int64) * len(rank) + rank
     order = np.argsort(key)
     first = np.diff(key[order], prepend=-1) != 0
@@ -68,13 +74,13 @@ def calibration_bin(p: Floats) -> Ints:
 def calibration_error(cells: Cells, correct: Flags, p: Floats) -> Resampled:
     """The mean gap between predicted and observed rates, over bins of equal width."""
     slots = cells.of_row * CALIBRATION_BINS + calibration_bin(p)
-    gaps = np.bincount(slots, correct - p, len(cells.rows) * CALIBRATION_BINS).reshape(-1, CALIBRATION_BINS).T
-    rows = cells.total(cells.rows)
-    value = sum(np.abs(cells.total(gap)) for gap in gaps) / rows
-    left_out = sum(np.abs(cells.others(gap)) for gap in gaps) / cells.others(cells.rows)
-    result = jackknife(cells, value, left_out, cells.rows, "positive")
+    sums = np.bincount(slots, correct - p, len(cells.rows) * CALIBRATION_BINS)
+    gaps = sums.astype(np.float64, copy=False).reshape(-1, CALIBRATION_BINS).T  # [bins, cells]
+    value = np.abs([cells.total(gap) for gap in gaps]).sum(0) / cells.total(cells.rows)
+    left_out = np.abs([cells.others(gap) for gap in gaps]).sum(0) / cells.others(cells.rows)
+    result = jackknife(cells, value, left_out, cells.rows, "distance")
     # Noise gives even a perfect model a gap in every bin, so the interval reaches that much further down.
-    noise = sum(np.sqrt(ratio(cells, gap, cells.rows).estimate.se ** 2 * 2 / np.pi) for gap in gaps)
+    noise = np.sum([ratio(cells, gap, cells.rows).estimate.se for gap in gaps], 0) * np.sqrt(2 / np.pi)
     return replace(result, estimate=replace(result.estimate, bias=noise))
 
 
@@ -95,9 +101,8 @@ def auc_interval(
     if not len(p) or not np.isfinite(p).all():
         return None, None, None
     cells = Cells(np.zeros(len(p), np.int64), 1, units(student, seed))
-    estimate = auc(cells, np.asarray(correct, bool), ranks(p)).estimate
-    low, high = estimate.interval()
-    return number(estimate.value[0]), number(low[0]), number(high[0])
+    value, low, high = auc(cells, np.asarray(correct, bool), ranks(p)).estimate.first()
+    return number(value), number(low), number(high)
 
 
 def number(value: float) -> float | None:

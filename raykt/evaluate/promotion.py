@@ -9,8 +9,7 @@ import pyarrow as pa
 from raykt.config.evaluate import EvaluateConfig, PromotionConfig
 from raykt.evaluate.cohorts import Cohorting, cohortings, student_index
 from raykt.evaluate.jackknife import ALPHA, Cells, Estimate, units
-from raykt.evaluate.metrics import auc, auc_interval, log_loss, number, ranks
-from raykt.evaluate.spread import first
+from raykt.evaluate.metrics import auc, auc_interval, log_loss, number, outcomes, ranks
 from raykt.schema import Floats
 
 MAX_LISTED = 10
@@ -32,10 +31,10 @@ def decide(
     evaluate: EvaluateConfig | None = None,
 ) -> Decision:
     """`attempts` holds students whom neither model trained on. `evaluate` says which groups may be named."""
-    student, correct = student_index(attempts), attempts["correct"].to_numpy() == 1
+    student, correct = student_index(attempts), outcomes(attempts)
     students = int(student.max(initial=-1)) + 1
     value, low, high = auc_interval(correct, p, student, seed)
-    details = {
+    details: dict[str, Any] = {
         "students": students,
         "attempts": len(attempts),
         "auc": value,
@@ -70,8 +69,8 @@ def decide(
         risk, factor = ALPHA / 2 / (len(divisions) - 1), config.cohort_margin_factor
         if cohorting.name == "overall":
             risk, factor = ALPHA / 2, 1
-            details["auc_change"] = number(-first(losses["auc"])[0])
-            details["log_loss_change"] = number(first(losses["log_loss"])[0])
+            details["auc_change"] = number(-losses["auc"].value[0])
+            details["log_loss_change"] = number(losses["log_loss"].value[0])
         for metric, margin in ("auc", config.margin_auc), ("log_loss", config.margin_log_loss):
             worse += _beyond(cohorting, metric, losses[metric], margin * factor, risk / len(losses))
 

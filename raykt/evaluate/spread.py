@@ -27,14 +27,14 @@ def spread(metric: Resampled, seed: int) -> Spread:
     if not bins:
         return Spread(figures, None, from_mean)
 
-    figures["mean"] = first(metric.contrast(average[None]))
+    figures["mean"] = metric.contrast(average[None]).first()
     # Bounds that hold for all bins at once also bound whichever of them is the lowest, middle or highest.
     low, high = (bound[known] for bound in estimate.interval(ALPHA / bins))
     for name, pick in ("min", np.min), ("max", np.max), ("median", np.median):
         figures[name] = pick(values), pick(low), pick(high)
     if bins > 1:
         early, late = np.flatnonzero(known)[[0, -1]]
-        figures["gap"] = first(metric.contrast((each[late] - each[early])[None]))
+        figures["gap"] = metric.contrast((each[late] - each[early])[None]).first()
         figures["sd"] = values.std(ddof=1), np.nan, np.nan
     if bins > 1 and np.isfinite(estimate.se[known]).all():
         errors, rng = metric.errors()[:, known], np.random.default_rng(seed)
@@ -46,9 +46,3 @@ def spread(metric: Resampled, seed: int) -> Spread:
         reach, sd = np.quantile((noise * widen).std(1, ddof=1), 1 - ALPHA), figures["sd"][0]
         figures["sd"] = sd, max(sd - reach, 0), sd + reach
     return Spread(figures, int(np.nanargmin(estimate.value)), from_mean)
-
-
-def first(estimate: Estimate) -> tuple[float, float, float]:
-    """The value and interval of an estimate's first cohort."""
-    low, high = estimate.interval()
-    return estimate.value[0], low[0], high[0]

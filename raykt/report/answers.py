@@ -59,7 +59,8 @@ def _short(evaluation: Evaluation, model: str) -> tuple[str, str, list[str]]:
         )
     short, rest = evaluation.estimates[model, "history", "auc"].value
     detail = [
-        f"AUC is {fixed(short)} for the {counted(history.students[0], 'student')} with {_attempts(history.labels[0])}, "
+        f"AUC is {fixed(short)} for the {counted(history.students[0], 'student')} with "
+        f"{_attempts(history.labels[0])}, "
         f"and {fixed(rest)} for the other {history.students[1]:,}: a gap of {phrase(gap, signed)}."
     ]
     sign, least = gap.signs()[0], gap.interval()[0][0]
@@ -67,11 +68,13 @@ def _short(evaluation: Evaluation, model: str) -> tuple[str, str, list[str]]:
     adds = evaluation.estimates[model, "history", "auc_vs_reference"].value
     if sign and reference.signs()[0] == sign:
         detail.append(
-            f"Item difficulty alone has a gap too ({signed(reference.value[0])}), which is not the model's doing."
+            f"Item difficulty alone has a gap too ({signed(reference.value[0])}), which is not the "
+            "model's doing."
         )
     if evaluation.estimates[model, "history", "auc_vs_reference_gap"].signs()[0] < 0:
         detail.append(
-            f"Over item difficulty, the model adds less for them: {signed(adds[0])} against {signed(adds[1])}."
+            f"Over item difficulty, the model adds less for them: {signed(adds[0])} against "
+            f"{signed(adds[1])}."
         )
     if sign < 0:
         return "No. Their answers are predicted less well.", "bad", detail
@@ -170,7 +173,8 @@ def _sure(evaluation: Evaluation, model: str) -> tuple[str, str, list[str]]:
     lead = {1: "That is clearly better than", 0: "That is not clearly better than", -1: "That is worse than"}
     sign = evaluation.estimates[model, "overall", "auc_vs_reference"].signs()[0]
     detail.append(
-        f"{lead[sign]} item difficulty alone ({fixed(evaluation.estimates[REFERENCE, 'overall', 'auc'].value[0])})."
+        f"{lead[sign]} item difficulty alone "
+        f"({fixed(evaluation.estimates[REFERENCE, 'overall', 'auc'].value[0])})."
     )
     return f"{verdict}.", "plain" if sign > 0 and reach < SMALL_GAP else "unsure", detail
 

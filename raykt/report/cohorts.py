@@ -33,11 +33,14 @@ TITLES = {
     "step": "By attempt number",
 }
 INTRODUCTIONS = {
-    "volume": "Students are ranked by their total attempts and cut into ten volume cohorts, merged where totals tie. "
-    "AUC also depends on which items a cohort met, so read each line against the dotted one, item difficulty alone.",
+    "volume": "Students are ranked by their total attempts and cut into ten volume cohorts, merged "
+    "where totals tie. "
+    "AUC also depends on which items a cohort met, so read each line against the thin black one, "
+    "item difficulty alone.",
     "progress": "Each student's history is cut into ten equal parts, from the first attempts to the last. "
     "A history shorter than ten leaves some parts empty, so the bins do not hold the same students.",
-    "step": "This shows how soon a model gets to know a student. At the first attempt it knows only the item.",
+    "step": "This shows how soon a model gets to know a student. At the first attempt it knows "
+    "only the item.",
 }
 
 
@@ -80,7 +83,10 @@ def _finding(evaluation: Evaluation, name: str, model: str) -> str:
     """Whether the bins differ by more than chance, and whether a flatter curve came at a cohort's cost."""
     across, labels = evaluation.spreads[model, name, "auc"], np.array(evaluation.cohortings[name].labels)
     sd, (chance, _, most) = across.figures["sd"][0], across.figures["sd_chance"]
-    text = f"For {model}, AUC has an SD of {fixed(sd)} across these bins, where chance alone would give about {fixed(chance)}. "
+    text = (
+        f"For {model}, AUC has an SD of {fixed(sd)} across these bins, where chance alone would "
+        f"give about {fixed(chance)}. "
+    )
     signs = across.from_mean.signs()
     if np.isnan(chance):
         text = "There is too little data here to say whether the bins differ."
@@ -101,7 +107,10 @@ def _finding(evaluation: Evaluation, name: str, model: str) -> str:
         text += "No bin clearly differs from the mean, so the ups and downs may be noise."
     for other in evaluation.models:
         if cohorts := [cohort for *where, cohort in harmed(evaluation) if where == [other, name]]:
-            text += f" {other} is clearly worse than its baseline in {listed(cohorts)}: a loss, even if its curve is flatter."
+            text += (
+                f" {other} is clearly worse than its baseline in {listed(cohorts)}: a loss, even "
+                "if its curve is flatter."
+            )
     return text
 
 
@@ -125,12 +134,15 @@ def _by_cohort(
     rows = [[cohorting.labels[i], *(column[i] for column in columns.values())] for i in shown]
     note = "▲ and ▼ hold after allowing for the number of cohorts."
     if any(isinstance(each, Cell) and each.text == NONE for row in rows for each in row):
-        note += " A dash means too few students, answers all of one kind, or a withheld figure; metrics.csv says which."
+        note += (
+            " A dash means too few students, answers all of one kind, or a withheld figure; "
+            "metrics.csv says which."
+        )
     return Table(f"{model} in each {'cohort' if name in TITLES else first}", [first, *columns], rows, note)
 
 
 def _published(evaluation: Evaluation, name: str, metric: str) -> Table:
-    rows = []
+    rows: list[list[Cell | str]] = []
     for model in evaluation.models:
         across = evaluation.spreads[model, name, metric]
         figure = across.figures
@@ -158,7 +170,8 @@ def _group(evaluation: Evaluation, cohorting: Cohorting, run: Run) -> Iterator[s
     yield _by_cohort(evaluation, cohorting, model, shown)
     if len(open_groups) > MAX_GROUPS:
         yield (
-            f"These are {MAX_GROUPS} of {len(open_groups):,} values of {cohorting.name}: any where the model is "
+            f"These are {MAX_GROUPS} of {len(open_groups):,} values of {cohorting.name}: any where "
+            "the model is "
             "behind item difficulty, then the largest. metrics.csv has them all."
         )
     if cohorting.withheld_groups:

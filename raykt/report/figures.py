@@ -16,14 +16,14 @@ from raykt.report.blocks import Picture, Run
 from raykt.schema import REFERENCE
 
 INK, GREY = "#1c2430", "#66707d"
-# Okabe and Ito's colours. Markers and dashes repeat what they say, for print without colour.
+# Okabe and Ito's colours. Markers repeat what they say, for print without colour.
 LOOKS: dict[str, dict[str, Any]] = {
     "baseline": {"color": "#0072B2", "marker": "o"},
     "features": {"color": "#E69F00", "marker": "s"},
     "rl": {"color": "#009E73", "marker": "^"},
     "dkt": {"color": "#D55E00", "marker": "D"},
     "sakt": {"color": "#0072B2", "marker": "v"},
-    "item difficulty": {"color": INK, "marker": "x", "linestyle": ":", "linewidth": 1.1, "markersize": 3},
+    "item difficulty": {"color": INK, "marker": "x", "linewidth": 0.8, "markersize": 3},
 }
 STYLE = {
     "svg.fonttype": "none",
@@ -39,6 +39,11 @@ STYLE = {
     "axes.formatter.useoffset": False,
     "xtick.color": GREY,
     "ytick.color": GREY,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.1,
+    "legend.handletextpad": 0.4,
+    "legend.handlelength": 1.6,
+    "legend.borderaxespad": 0,
     "lines.linewidth": 1.5,
     "lines.markersize": 3.6,
 }
@@ -74,7 +79,8 @@ def cohort_curves(
     run: Run,
 ) -> Picture:
     """The published figure. The left axis covers `span`, so that figures side by side share it."""
-    axes = _panel(title, AXIS_NAMES[cohorting.name], run)
+    slanted = len(cohorting.labels) * max(map(len, cohorting.labels)) > 42
+    axes = _panel(title, AXIS_NAMES[cohorting.name], run, bottom=0.235 if slanted else 0.15)
     x = np.arange(len(cohorting.labels))
     for label, estimate in lines.items():
         _line(axes, x, estimate, label)
@@ -85,17 +91,16 @@ def cohort_curves(
         axes.set_ylim(0, 1)
         axes.text(0.5, 0.5, "Too little data in every cohort", ha="center", transform=axes.transAxes)
     axes.set_xlim(-0.4, len(x) - 0.6)
-    slanted = len(x) * max(map(len, cohorting.labels)) > 34
-    axes.set_xticks(
-        x, cohorting.labels, **{"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    )
+    axes.set_xticks(x, cohorting.labels)
+    if slanted:
+        axes.set_xticklabels(cohorting.labels, rotation=35, ha="right", rotation_mode="anchor")
     sizes = axes.twinx()
     sizes.plot(
         x, cohorting.attempts, color="#98a1ad", linestyle="--", linewidth=1, marker="." * (len(x) == 1)
     )
     sizes.set_ylim(0, cohorting.attempts.max() * 1.15)
     sizes.set_ylabel("Attempts in the bin (dashed)")
-    sizes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    sizes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     sizes.yaxis.set_major_formatter(EngFormatter(sep=""))
     return _finish(axes, name, f"{title}, by {AXIS_NAMES[cohorting.name].lower()}, with 95% interval bands")
 
@@ -145,15 +150,15 @@ def trend(runs: Sequence[Run], run: Run) -> Picture:
     axes.plot(x, value, color=colour, marker="o" * (len(x) <= 40), label="the night's model")
     axes.plot(x[refused], value[refused], "o", color=colour, markerfacecolor="white", markersize=5)
     reference = np.array([each["headline"][REFERENCE]["auc"] for each in runs], float)
-    axes.plot(x, reference, label="item difficulty", **LOOKS["item difficulty"] | {"marker": ""})
+    axes.plot(x, reference, label="item difficulty", color=INK, linewidth=0.8)
     ticks = np.unique(np.linspace(0, len(x) - 1, 4).round().astype(int))
     axes.set_xticks(ticks, [runs[i]["started_at"][:10] for i in ticks])
     return _finish(axes, "trend", "The AUC of each night's model, with its 95% interval")
 
 
-def _panel(title: str, x_name: str, run: Run) -> Axes:
+def _panel(title: str, x_name: str, run: Run, bottom: float = 0.15) -> Axes:
     figure = Figure(figsize=(4.5, 3.45))
-    axes = figure.add_axes((0.125, 0.235, 0.745, 0.6))  # fixed margins: a layout pass would draw it twice
+    axes = figure.add_axes((0.125, bottom, 0.745, 0.835 - bottom))  # a layout pass would draw it twice
     figure.text(0.02, 0.945, title, size=10.5, weight="bold")
     figure.text(0.4975, 0.025, x_name, ha="center", color=GREY)
     if run["synthetic"]:
@@ -181,9 +186,6 @@ def _finish(axes: Axes, name: str, description: str) -> Picture:
     figure, svg = axes.get_figure(root=True), io.BytesIO()
     assert figure is not None
     if (entries := axes.get_legend_handles_labels())[0]:
-        spacing = {"columnspacing": 1.1, "handletextpad": 0.4, "handlelength": 1.6, "borderaxespad": 0}
-        figure.legend(
-            *entries, loc="upper left", bbox_to_anchor=(0.01, 0.93), ncols=4, frameon=False, **spacing
-        )
+        figure.legend(*entries, loc="upper left", bbox_to_anchor=(0.01, 0.93), ncols=4)
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return Picture(name, description, svg.getvalue())

@@ -28,8 +28,10 @@ def sections(evaluation: Evaluation, run: Run) -> Iterator[Section]:
             for name in ("step", "volume")
         ]
         blocks += [
-            f"An rl model makes two predictions, one from past answers and one from {evidence_name(run)}. Its gate "
-            "blends them with a weight α: at 1 it trusts the answers alone, and at 0 the other evidence alone. "
+            "An rl model makes two predictions, one from past answers and one from "
+            f"{evidence_name(run)}. Its gate "
+            "blends them with a weight α: at 1 it trusts the answers alone, and at 0 the other "
+            "evidence alone. "
             "α shows where the model leans, not whether leaning there helped.",
             Grid(curves),
             _with_and_without(evaluation, run),
@@ -98,6 +100,7 @@ def _importance(run: Run) -> Table:
         "Which evidence matters",
         ["Evidence", *rises],
         rows,
-        "The rise in validation log loss when one input is replaced by its mean. Inputs that say the same thing "
+        "The rise in validation log loss when one input is replaced by its mean. Inputs that say "
+        "the same thing "
         "cover for each other, and these figures have no intervals.",
     )

@@ -9,9 +9,11 @@ from raykt.report.blocks import Cell, Grid, Run, Section, Table, counted, fixed,
 
 RECENT_RUNS = 7
 PROTOCOLS = {
-    "cross-validation": "The students were split into {folds} folds, and each was scored by models that had not trained on them.",
+    "cross-validation": "The students were split into {folds} folds, and each was scored by models "
+    "that had not trained on them.",
     "holdout": "{scored_students:,} students were held out of training, and scored.",
-    "given": "The input's split column held {scored_students:,} students out of training, and they were scored.",
+    "given": "The input's split column held {scored_students:,} students out of training, and they "
+    "were scored.",
 }
 DIALOGUE_COUNTS = {
     "scored": "Scored in this run",
@@ -47,7 +49,8 @@ def nights(run: Run, earlier: list[Run]) -> Iterator[Section]:
         "nights",
         "Over the nights",
         [
-            f"This page follows {counted(len(earlier), 'earlier run')}. Each was scored on that night's students, so "
+            f"This page follows {counted(len(earlier), 'earlier run')}. Each was scored on that "
+            "night's students, so "
             "the line moves with the data as well as the model.",
             Grid(
                 [
@@ -118,7 +121,8 @@ def data(run: Run) -> Section:
         "The data",
         [
             PROTOCOLS[split["protocol"]].format(**split)
-            + f" {counted(split['validation_students'], 'validation student')} guided training and the choice of model.",
+            + f" {counted(split['validation_students'], 'validation student')} guided training and "
+            "the choice of model.",
             Grid(tables),
             Table("What was merged or set aside", [], changed)
             if changed
