@@ -16,6 +16,7 @@ from raykt.store import Location
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_DISABLE_IMPORT_WARNING": "1",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -51,7 +52,8 @@ class Capacity:
             needs = " and ".join(f"{need:g} {name}" for name, need in bundle.items() if need)
             raise InputError(
                 f"{purpose} needs {workers} × ({needs}), and this cluster can give at most "
-                f"{self.fits(**bundle)}: it has {self.total('CPU'):g} CPU and {self.total('GPU'):g} GPU. {cure}"
+                f"{self.fits(**bundle)}: it has {self.total('CPU'):g} CPU and {self.total('GPU'):g} GPU. "
+                + cure
             )
 
 
@@ -88,13 +90,13 @@ def connect(store: Location) -> Capacity:
     if not ray.is_initialized():
         _connected = True
         _init()
-    capacity = _capacity()
-    if store.is_local and sum(count for _, count in capacity.groups) > 1:
+    whole = capacity()
+    if store.is_local and sum(count for _, count in whole.groups) > 1:
         raise InputError(
             f"The store {store} is a folder on one machine, and this cluster has several nodes. "
             "Give them a store that all can reach: --store s3://BUCKET/PREFIX."
         )
-    return capacity
+    return whole
 
 
 def _init() -> None:
@@ -130,7 +132,7 @@ def _init() -> None:
     logging.disable(logging.CRITICAL)
 
 
-def _capacity() -> Capacity:
+def capacity() -> Capacity:
     import ray
     from ray._private.state import state
 

@@ -51,3 +51,17 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
             say(f"{label}: {done:,} of {total:,}")
 
     yield advance
+
+
+class Stopwatch:
+    """`with stopwatch("train"):` names a stage in the log, and keeps its time."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def __call__(self, stage: str) -> Iterator[None]:
+        say(f"Stage: {stage}")
+        start = time.monotonic()
+        yield
+        self.seconds[stage] = round(time.monotonic() - start, 2)

@@ -8,7 +8,7 @@ practice. `TEXT` columns are dictionary-encoded. Optional columns are absent whe
     skill_id         TEXT: the attempt's skills, sorted, joined by SKILL_SEPARATOR
     correct          int8; null marks a question to answer, which follows its student's attempts unless
                      its timestamp places it earlier
-    timestamp        float64, epoch seconds of the start              (optional from here down; may hold nulls)
+    timestamp        float64, epoch seconds of the start              (from here down: optional, nullable)
     item_id, item_text, unit    TEXT
     difficulty       float64, where given as a number
     difficulty_band  TEXT, where given as a word
@@ -25,6 +25,7 @@ practice. `TEXT` columns are dictionary-encoded. Optional columns are absent whe
     <rubric item>, mastery      float32 in [0, 1]
 """
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -70,7 +71,19 @@ def student_starts(attempts: pa.Table) -> Ints:
     return np.append(np.flatnonzero(np.diff(student, prepend=-1)), len(student))
 
 
+def student_hashes(attempts: pa.Table) -> NDArray[np.uint64]:
+    """A hash of each student's id, the same on every night and machine."""
+    ids = attempts["student_id"].take(student_starts(attempts)[:-1]).cast(pa.string()).to_pylist()
+    return np.frombuffer(b"".join(hashlib.blake2b(id.encode(), digest_size=8).digest() for id in ids), "<u8")
+
+
 def steps(attempts: pa.Table) -> Ints:
     """Each row's place in its student's history, from 1."""
     starts = student_starts(attempts)
     return np.arange(1, len(attempts) + 1) - np.repeat(starts[:-1], np.diff(starts))
+
+
+def is_synthetic(attempts: pa.Table) -> bool:
+    return "synthetic" in attempts.column_names and bool(
+        attempts["synthetic"].fill_null(False).to_numpy().any()
+    )

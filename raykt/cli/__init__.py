@@ -5,8 +5,7 @@ import sys
 
 import typer
 
-from raykt.cli.extract import extract
-from raykt.cli.validate import validate
+from raykt.cli import doctor, extract, pipeline, predict, runs, simulate, validate
 from raykt.errors import RayktError
 
 app = typer.Typer(
@@ -16,7 +15,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they print local variables, which may hold dialogue
 )
-for verb in (validate, extract):
+for verb in (
+    pipeline.demo,
+    simulate.simulate,
+    validate.validate,
+    extract.extract,
+    pipeline.pipeline,
+    predict.predict,
+    runs.runs,
+    runs.promote,
+    runs.rollback,
+    runs.prune,
+    doctor.doctor,
+):
     app.command()(verb)
 
 

@@ -22,6 +22,7 @@ Dialogues = Annotated[
     str | None,
     Option("--dialogues", metavar="URI", help="A file, folder or prefix (STORE/input/TERM/dialogues/)."),
 ]
+Model = Annotated[str | None, Option("--model", help="Such as dkt/rl. Default: the run's own choice.")]
 ConfigFile = Annotated[str | None, Option("--config", metavar="FILE", help="A YAML file of settings.")]
 Sets = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. Repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
@@ -41,3 +42,13 @@ def answering(as_json: bool) -> Iterator[Callable[[dict[str, Any], str], None]]:
         finally:
             sys.stdout.flush()
             os.dup2(output.fileno(), 1)
+
+
+def figure(value: float | None) -> str:
+    return "–" if value is None else f"{value:.3f}"
+
+
+def columns(rows: list[list[str]]) -> list[str]:
+    """Plain aligned lines, which read the same in a terminal and in a job's log."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

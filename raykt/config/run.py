@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from raykt.config.base import Settings
-from raykt.config.evaluate import EvaluateConfig
+from raykt.config.evaluate import EvaluateConfig, PromotionConfig
 from raykt.config.extract import ExtractConfig
 from raykt.config.ingest import IngestConfig
 from raykt.config.train import TrainConfig
@@ -23,3 +23,10 @@ class Config(Settings):
     extract: ExtractConfig = Field(default_factory=ExtractConfig)
     train: TrainConfig = Field(default_factory=TrainConfig)
     evaluate: EvaluateConfig = Field(default_factory=EvaluateConfig)
+    promotion: PromotionConfig = Field(default_factory=PromotionConfig)
+    mastery_of_all_skills: bool = Field(
+        False, description="Write mastery for every student and skill, not only for those practised."
+    )
+    keep_runs: int | None = Field(
+        None, ge=1, description="After a run, prune all but this many of the newest. Unset: keep all."
+    )

@@ -66,6 +66,10 @@ class Catalog:
         return cls(**(value | {"labels": labels}), arrays=arrays)
 
 
+def parts(student_hashes: np.ndarray) -> Ints:
+    return ((student_hashes >> np.uint64(16)) % np.uint64(PARTS)).astype(np.int8)
+
+
 def squash(values: Floats) -> Floats:
     return np.sign(values) * np.log1p(np.abs(values))
 

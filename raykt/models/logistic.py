@@ -9,6 +9,11 @@ def sigmoid(logit: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * logit)
 
 
+def probability(logit: Floats) -> Floats:
+    """What users see: never exactly 0 or 1."""
+    return sigmoid(np.clip(logit, -12, 12))
+
+
 def fit_logistic(x: Floats, y: Floats, ridge: float | Floats, offset: float | Floats = 0.0) -> Floats:
     """Weights w for the logit `offset + x @ w`, by damped Newton steps. `ridge` may differ by column."""
     weights = np.zeros(x.shape[1], np.float32)

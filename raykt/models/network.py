@@ -41,8 +41,6 @@ class Scaler(nn.Module):
 
 
 class Network(nn.Module):
-    temperature: Tensor
-
     def __init__(self, name: str, sizes: dict[str, int], config: ModelConfig) -> None:
         """`name` is backbone/variant. `sizes` counts `before`, `evidence`, `skills` and `items`."""
         super().__init__()
@@ -65,7 +63,6 @@ class Network(nn.Module):
         nn.init.zeros_(self.out.weight)
         self.linear = nn.Linear(inputs, 1).requires_grad_(False)
         self.fusion = Fusion(sizes["evidence"], config.gate) if self.variant == "rl" else None
-        self.register_buffer("temperature", torch.ones(()))
 
     def start_from(self, rows: Rows) -> None:
         """Begin as a logistic regression on the features, so that the network learns only the rest."""

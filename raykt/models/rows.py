@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,10 @@ class Practice:
     attempts: pa.Table
     scores: pa.Table | None = None
 
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self.scores) or any(name.startswith("aux_") for name in self.attempts.column_names)
+
     def of(self, students: Flags) -> "Practice":
         starts = student_starts(self.attempts)
         return self.take(runs(starts[:-1][students], np.diff(starts)[students]))
@@ -41,10 +46,12 @@ class Practice:
             attempts, self.scores.filter(kept).drop_columns("row").add_column(0, "row", [place[kept]])
         )
 
-    def blocks(self) -> Iterator[tuple[slice, "Practice"]]:
+    def blocks(self, students: int | None = None) -> Iterator[tuple[slice, "Practice"]]:
+        """Runs of whole students: of about BLOCK_ROWS rows, and of at most `students`."""
         starts = student_starts(self.attempts)
-        cuts = np.unique(starts[np.searchsorted(starts, [*range(0, starts[-1], BLOCK_ROWS), starts[-1]])])
-        for start, stop in zip(cuts, cuts[1:], strict=False):
+        cuts = starts[np.searchsorted(starts, [*range(0, starts[-1], BLOCK_ROWS), starts[-1]])]
+        cuts = np.union1d(cuts, starts[:: students or len(starts)])
+        for start, stop in pairwise(cuts):
             yield slice(start, stop), self.take(np.arange(start, stop))
 
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from raykt.evaluate import volume_cohorts
-from raykt.models.catalog import PARTS, Catalog, fit_catalog
-from raykt.models.evidence import evidence_columns
-from raykt.models.rows import Practice, Rows, featurize
+from raykt.models import Catalog, Practice, Rows, evidence_columns, featurize, fit_catalog, parts
 from raykt.schema import Flags, Ints, student_starts
 from raykt.train.split import Split
 
@@ -76,5 +74,4 @@ def _divide(students: Flags, lengths: Ints, workers: int) -> Iterator[Flags]:
 
 
 def _parts(split: Split, students: Flags, chosen: Practice) -> Ints:
-    part = ((split.hashes[students] >> np.uint64(16)) % np.uint64(PARTS)).astype(np.int8)
-    return np.repeat(part, np.diff(student_starts(chosen.attempts)))
+    return np.repeat(parts(split.hashes[students]), np.diff(student_starts(chosen.attempts)))

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -11,23 +10,23 @@ from torch import distributed, nn
 
 from raykt.config.train import ModelConfig
 from raykt.errors import RayktError
-from raykt.models.logistic import fit_logistic
-from raykt.models.network import Network
-from raykt.models.rows import Rows
-from raykt.schema import Ints
-from raykt.train.batching import Batcher, attempt_windows
+from raykt.models import Batcher, Network, Rows, attempt_windows, score, total_log_loss
 from raykt.train.folds import Share
-from raykt.train.scoring import score, total_log_loss
 
 T = TypeVar("T")
 MIN_STEPS_PER_EPOCH = 30
+ITEM_DECAY = 20
+
+
+def _workers() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
 def gather(value: T) -> list[T]:
     """Every worker's value, in rank order."""
-    if not distributed.is_initialized():
+    if _workers() == 1:
         return [value]
-    values = [value] * distributed.get_world_size()
+    values = [value] * _workers()
     distributed.all_gather_object(values, value)
     return values
 
@@ -35,14 +34,14 @@ def gather(value: T) -> list[T]:
 def fit(
     name: str, share: Share, config: ModelConfig, seed: int, device: torch.device
 ) -> tuple[Network, list[dict[str, float | None]]]:
-    """The network at its best epoch on the validation students, calibrated, and the training curve."""
+    """The network at its best epoch on the validation students, and the training curve."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     network = Network(name, share.sizes, config)
     network.start_from(share.train)
     network.to(device)
     # Wrapping gives every worker the first one's start, and averages their gradients.
-    model = nn.parallel.DistributedDataParallel(network) if distributed.is_initialized() else network
+    model = nn.parallel.DistributedDataParallel(network) if _workers() > 1 else network
 
     counts = gather(len(share.train.correct))
     budget = min(config.batch_attempts, max(16, max(counts) // MIN_STEPS_PER_EPOCH))
@@ -50,8 +49,7 @@ def fit(
     steps = max(gather(len(batcher)))  # workers step together, however unevenly the students divide
     epochs = config.epochs
     on_gpu = device.type == "cuda"
-    weights = [weight for weight in network.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, config.learning_rate, weight_decay=config.weight_decay, fused=True)
+    optimizer = _optimizer(network, config)
 
     def one_cycle(step: int) -> float:
         done = (step + 0.5) / (steps * epochs)
@@ -81,6 +79,13 @@ def fit(
             best_loss, best = loss or math.inf, copy.deepcopy(network.state_dict())
     network.load_state_dict(best)
     return network, curve
+
+
+def _optimizer(network: Network, config: ModelConfig) -> torch.optim.Optimizer:
+    items = network.item.weight  # each is seen by few students, so these overfit first
+    rest = [weight for weight in network.parameters() if weight.requires_grad and weight is not items]
+    groups = [{"params": rest}, {"params": [items], "weight_decay": ITEM_DECAY * config.weight_decay}]
+    return torch.optim.AdamW(groups, config.learning_rate, weight_decay=config.weight_decay, fused=True)
 
 
 def validation_loss(network: Network, rows: Rows | None, config: ModelConfig) -> float | None:

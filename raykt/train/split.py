@@ -1,6 +1,5 @@
 """Which students train, validate and are scored. A student's side depends on the id alone."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from raykt.config.train import SplitConfig
 from raykt.errors import InputError
-from raykt.schema import Flags, Ints, student_starts
+from raykt.schema import Flags, Ints, student_hashes, student_starts
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,6 @@ class Split:
         if not (~scored & ~validation).any():  # a handful of students: training needs them more
             validation = np.zeros_like(validation)
         return ~scored & ~validation, validation, scored
-
-
-def student_hashes(attempts: pa.Table) -> NDArray[np.uint64]:
-    ids = attempts["student_id"].take(student_starts(attempts)[:-1]).cast(pa.string()).to_pylist()
-    return np.frombuffer(b"".join(hashlib.blake2b(id.encode(), digest_size=8).digest() for id in ids), "<u8")
 
 
 def split_students(attempts: pa.Table, config: SplitConfig) -> Split:

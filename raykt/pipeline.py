@@ -1,0 +1,84 @@
+"""The main job: the stages, in order."""
+
+from contextlib import suppress
+
+from raykt import cluster
+from raykt.config import Config
+from raykt.console import Stopwatch, say
+from raykt.errors import StoreError
+from raykt.evaluate import evaluate
+from raykt.extract import extract
+from raykt.ingest import Inputs, find_inputs, read_attempts
+from raykt.publish.identity import Run, identify, steady
+from raykt.publish.outcome import Outcome, unchanged
+from raykt.store import MANIFEST, Term, mark_format, now, prune, sweep
+
+
+def run_pipeline(config: Config) -> Outcome:
+    started_at, term = now(), Term.of(config.store, config.term)
+    inputs = find_inputs(config)
+    run = identify(term, config, inputs, started_at)
+    if twin := run.twin():
+        return unchanged(term, twin)
+    try:
+        with cluster.session():
+            return _stages(run, inputs, config)
+    except BaseException as error:
+        with suppress(StoreError):
+            if not (run.folder / MANIFEST).exists():
+                run.folder.delete()
+            # The same run, started twice, shares its trials. The first to finish clears them away.
+            if isinstance(error, FileNotFoundError) and (twin := run.twin()):
+                return unchanged(term, twin)
+        raise
+
+
+def _stages(run: Run, inputs: Inputs, config: Config) -> Outcome:
+    stage = Stopwatch()
+    with stage("ingest"), steady(inputs.attempts):
+        attempts = read_attempts(inputs.attempts, config.ingest)
+    say(f"Read {attempts.summary['attempts']:,} attempts by {attempts.summary['students']:,} students")
+
+    # These import torch, which a run with nothing to do or with bad input need not wait for.
+    from raykt.models import Practice
+    from raykt.publish.challenge import Challenger
+    from raykt.publish.commit import commit
+    from raykt.publish.manifest import describe
+    from raykt.publish.outputs import write_outputs, write_set_aside
+    from raykt.train import model_names, place, split_students, train
+
+    split = split_students(attempts.table, config.train.split)
+    mark_format(run.term.store)
+    placement = place(config.train, len(attempts.table), cluster.connect(run.term.store))
+
+    extraction = None
+    if inputs.dialogues and config.train.variants != ["baseline"]:
+        with stage("extract"), steady(inputs.dialogues):
+            extraction = extract(inputs.dialogues, attempts.table, config)
+    practice = Practice(attempts.table, extraction.scores if extraction else None)
+    judge = extraction.judge if extraction else None
+
+    names, notes = model_names(config.train, practice)
+    if inputs.dialogues and not extraction:
+        notes.append("Only `baseline` was asked for, so the dialogues were not read.")
+    with stage("train"):
+        work = run.claim_work(judge.key if judge else "")
+        trained = train(practice, split, names, config.train, config.seed, work, placement)
+    with stage("evaluate"):
+        evaluation = evaluate(trained.test, trained.validation, config.evaluate, config.seed)
+    with stage("write"):
+        write_outputs(run.folder, practice, trained, judge, config.mastery_of_all_skills)
+        write_set_aside(run.folder, attempts, extraction)
+
+    manifest = describe(run, attempts, extraction, trained, evaluation, notes, stage.seconds)
+    outcome = commit(
+        run, manifest, evaluation, Challenger(practice, trained, judge, inputs.dialogues), config
+    )
+    try:
+        work.delete()
+        sweep(run.term)
+        if config.keep_runs:
+            prune(run.term, config.keep_runs)
+    except StoreError as error:  # the run is published, and the next one tidies up
+        say(f"Could not tidy the store. {error}")
+    return outcome

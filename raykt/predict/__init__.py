@@ -1,0 +1,18 @@
+"""Saving a run's models, and answering from them."""
+
+from raykt.predict.answer import probabilities, standing
+from raykt.predict.mastery import mastery
+from raykt.predict.saved import SavedModel, load_model, save_models
+from raykt.predict.service import Served, open_model, predict
+
+__all__ = [
+    "SavedModel",
+    "Served",
+    "load_model",
+    "mastery",
+    "open_model",
+    "predict",
+    "probabilities",
+    "save_models",
+    "standing",
+]

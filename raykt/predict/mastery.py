@@ -1,0 +1,58 @@
+"""Mastery: the chance that a student's next attempt at a skill, on a typical item, is right."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from raykt.models import Practice, memberships, pairs
+from raykt.predict.answer import probabilities
+from raykt.predict.saved import SavedModel
+from raykt.schema import Ints, student_starts
+
+QUESTIONS_AT_ONCE = 500_000
+
+
+def mastery(model: SavedModel, practice: Practice, all_skills: bool = False) -> pa.Table:
+    """A row for each student and each skill that they have practised, or each skill of all."""
+    _, skills = memberships(practice.attempts, "skill_id")
+    blocks = practice.blocks(max(1, QUESTIONS_AT_ONCE // len(skills)) if all_skills else None)
+    return pa.concat_tables(_block(model, block, skills, all_skills) for _, block in blocks)
+
+
+def _block(model: SavedModel, practice: Practice, skills: pa.Array, all_skills: bool) -> pa.Table:
+    attempts = practice.attempts
+    starts = student_starts(attempts)
+    weights, labels = memberships(attempts, "skill_id")
+    row, label = pairs(weights)
+    skill = pc.index_in(labels, skills).to_numpy()[label]
+    keys = (np.searchsorted(starts, row, side="right") - 1) * len(skills) + skill
+    practised, last, count = np.unique(keys[::-1], return_index=True, return_counts=True)
+    asked = np.arange((len(starts) - 1) * len(skills)) if all_skills else practised
+    counts, last_row = np.zeros(len(asked), np.int64), np.full(len(asked), -1)
+    place = np.searchsorted(asked, practised)
+    counts[place], last_row[place] = count, row[::-1][last]
+
+    student, skill = np.divmod(asked, len(skills))
+    questions = {
+        "student_id": attempts["student_id"].take(starts[student]),
+        "skill_id": pa.DictionaryArray.from_arrays(skill.astype(np.int32), skills),
+    }
+    if "unit" in attempts.column_names:  # the skill is asked in the unit where it was last practised
+        questions["unit"] = attempts["unit"].take(pa.array(last_row, mask=last_row < 0))
+    joined, question_rows = _with_questions(practice, pa.table(questions), starts[student + 1])
+    return pa.table(
+        {name: questions[name].cast(pa.string()) for name in ("student_id", "skill_id")}
+        | {"p": probabilities(model, joined, questions_only=True)[question_rows], "attempts": counts}
+    )
+
+
+def _with_questions(practice: Practice, questions: pa.Table, before: Ints) -> tuple[Practice, Ints]:
+    """Each question is put in before its row of `before`. Also returns the rows that the questions take."""
+    count = len(practice.attempts)
+    order = np.insert(np.arange(count), before, count + np.arange(len(questions)))
+    new_row = np.argsort(order)
+    joined = pa.concat_tables([practice.attempts, questions], promote_options="default").combine_chunks()
+    scores = practice.scores
+    if scores is not None:
+        scores = scores.drop_columns("row").add_column(0, "row", [new_row[scores["row"].to_numpy()]])
+    return Practice(joined.take(order), scores), new_row[count:]

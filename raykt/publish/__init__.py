@@ -1,0 +1,1 @@
+"""Turning trained models into a published run, and perhaps a new champion."""

@@ -1,0 +1,68 @@
+"""The night's model against the champion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from raykt.config import Config
+from raykt.errors import RayktError, StoreError
+from raykt.evaluate import Decision, decide, shrinkage
+from raykt.extract import Judge, extract
+from raykt.models import Practice
+from raykt.predict import load_model, probabilities, standing
+from raykt.schema import student_starts
+from raykt.store import File, Manifest, Move, Term, manifest_of, manifests, moves
+from raykt.train import Trained
+
+
+@dataclass(frozen=True)
+class Challenger:
+    practice: Practice
+    trained: Trained
+    judge: Judge | None
+    dialogues: list[File]
+
+
+def challenge(
+    term: Term, manifest: Manifest, challenger: Challenger, holder: Move | None, config: Config
+) -> Decision:
+    """Both are scored on students that neither trained on, and that did not choose the night's model."""
+    split, test = challenger.trained.split, challenger.trained.test
+    scored = split.scored_in >= 0
+    fair, holder_p = scored & ~split.validates, None
+    if holder is not None:
+        held = manifest_of(term, holder.run_id)
+        inputs = manifest["profile"]
+        if challenger.dialogues and challenger.judge is None:  # they are there, and no model read them
+            inputs = inputs | {"dialogues": held["profile"]["dialogues"]}
+        if reason := _barred(term, manifest, held) or shrinkage(inputs, held["profile"], config.promotion):
+            return Decision(False, reason, {})
+        model = load_model(term.runs / holder.run_id / "models", holder.model)
+        practice = challenger.practice
+        fair &= standing(model, practice.attempts) != -1
+        if model.judge is not None and model.judge != challenger.judge:
+            try:  # a model is fed only the kind of scores that it trained on
+                scores = extract(challenger.dialogues, practice.attempts, config, judge=model.judge).scores
+            except StoreError:
+                raise
+            except RayktError as error:
+                reason = f"It cannot be compared with the champion, whose dialogue engine failed. {error}"
+                return Decision(False, f"{reason} To switch engines, use `raykt promote`.", {})
+            practice = Practice(practice.attempts, scores)
+        holder_p = probabilities(model, practice.of(fair))
+    rows = np.repeat(fair[scored], np.diff(student_starts(test.attempts)))
+    p = test.p[challenger.trained.chosen][rows]
+    return decide(test.attempts.filter(rows), p, holder_p, config.promotion, config.seed, config.evaluate)
+
+
+def _barred(term: Term, manifest: Manifest, holder: Manifest) -> str | None:
+    """Why the run may not replace the champion, however good it is."""
+    newer = {run["run_id"] for run in manifests(term) if run["started_at"] > manifest["started_at"]}
+    for move in moves(term):
+        if move.run_id in newer:
+            return f"A newer run, {move.run_id}, was promoted first."
+        if move.action != "nightly" and move.at > manifest["started_at"]:
+            return f"`raykt {move.action}` moved the champion after this run began."
+    if manifest["synthetic"] and not holder["synthetic"]:
+        return "Its data is synthetic, and the champion's is not."
+    return None

@@ -1,0 +1,5 @@
+"""A seeded, synthetic term."""
+
+from raykt.simulate.write import simulate
+
+__all__ = ["simulate"]

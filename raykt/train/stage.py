@@ -1,0 +1,161 @@
+"""The training stage: every model on every fold, and their out-of-sample predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from raykt.config.train import TrainConfig
+from raykt.console import say
+from raykt.errors import InputError
+from raykt.models import Catalog, Practice, probability
+from raykt.schema import REFERENCE, Flags, Floats, Scored, student_starts
+from raykt.store import Location
+from raykt.train.folds import Share, fold_catalog, shares
+from raykt.train.placement import Placement
+from raykt.train.search import search, settings
+from raykt.train.split import Split
+from raykt.train.trial import Result, Trial
+
+
+@dataclass(frozen=True)
+class Trained:
+    split: Split
+    catalogs: dict[int, Catalog]  # by fold
+    results: dict[str, dict[int, Result]]  # by model, then by fold
+    test: Scored
+    validation: Scored
+    models: dict[str, dict[str, Any]]  # each model's validation loss, curves and importances
+    chosen: str
+    reused_trials: int
+
+
+def model_names(config: TrainConfig, practice: Practice) -> tuple[list[str], list[str]]:
+    """The models to train, and a note on any that were asked for and cannot be."""
+    variants, notes = [name for name in ("baseline", "features", "rl") if name in config.variants], []
+    if variants != ["baseline"] and not practice.has_evidence:
+        variants, notes = ["baseline"], ["There are no dialogues or aux_ columns, so only `baseline` ran."]
+    return [
+        f"{backbone}/{variant}" for backbone in sorted(set(config.backbones)) for variant in variants
+    ], notes
+
+
+def train(
+    practice: Practice,
+    split: Split,
+    names: list[str],
+    config: TrainConfig,
+    seed: int,
+    work: Location,
+    placement: Placement,
+) -> Trained:
+    """Trials whose results are already in `work` are not run again."""
+    import ray
+
+    from raykt.train.tuning import run_trials
+
+    fewest = min(int(split.roles(fold)[0].sum()) for fold in split.folds)
+    if fewest < placement.workers:
+        raise InputError(
+            f"{fewest} training students cannot occupy {placement.workers} workers. Lower train.workers."
+        )
+    catalogs, stored, reference = {}, {}, {}
+    for fold in split.folds:
+        catalogs[fold] = fold_catalog(practice, split, fold)
+        stored[fold], reference[fold] = [], []
+        for share in shares(
+            practice, split, fold, catalogs[fold], config.model.history_features, placement.workers
+        ):
+            stored[fold].append(ray.put(share))
+            reference[fold].append(_reference(share))
+            del share
+    reused = 0
+
+    def run(label: str, trials: list[Trial]) -> list[Result]:
+        nonlocal reused
+        finished = set(work.children())
+        pending = [trial for trial in trials if trial.result not in finished]
+        if len(pending) < len(trials):
+            reused += len(trials) - len(pending)
+            say(f"{label}: reusing {len(trials) - len(pending)} of {len(trials)} trials from an earlier try")
+        if pending:
+            run_trials(label, pending, stored, placement)
+        return [Result.read(trial.result) for trial in trials]
+
+    tried = settings(config.model, config.trials, seed)
+    contests = [
+        [
+            Trial(name, fold, setting, seed, work / f"{name.replace('/', '-')}.fold{fold}.setting{number}")
+            for number, setting in enumerate(tried)
+        ]
+        for name in names
+        for fold in split.folds
+    ]
+    best = iter(search(contests, run))
+    results = {name: {fold: next(best) for fold in split.folds} for name in names}
+    outputs = {
+        name: {fold: result.arrays for fold, result in folds.items()} for name, folds in results.items()
+    }
+    outputs[REFERENCE] = {
+        fold: {side: np.hstack([each[side] for each in workers]) for side in workers[0]}
+        for fold, workers in reference.items()
+    }
+    test = _pool(practice, outputs, "scored", lambda fold: split.roles(fold)[2])
+    validation = _pool(practice, outputs, "validation", lambda fold: split.roles(fold)[1])
+    models = {name: _facts(list(folds.values())) for name, folds in results.items()}
+    chosen = min(names, key=lambda name: models[name]["validation_loss"] or np.inf)
+    return Trained(split, catalogs, results, test, validation, models, chosen, reused)
+
+
+def _reference(share: Share) -> dict[str, Floats]:
+    """Difficulty alone, laid out as a result is. In place of α: whether evidence is known."""
+    return {
+        side: np.zeros((2, 0), np.float32)
+        if rows is None
+        else np.stack([rows.prior, rows.evidence.any(axis=1)])
+        for side, rows in (("validation", share.validation), ("scored", share.scored))
+    }
+
+
+def _pool(
+    practice: Practice,
+    outputs: dict[str, dict[int, dict[str, Floats]]],
+    side: str,
+    students: Callable[[int], Flags],
+) -> Scored:
+    """One side's rows over all folds. A student who validates in several gets the mean of their logits."""
+    lengths = np.diff(student_starts(practice.attempts))
+    members = {fold: students(fold) for fold in outputs[REFERENCE]}
+    times = np.sum(list(members.values()), axis=0)
+    anyone = times > 0
+    pooled = {}
+    for name, folds in outputs.items():
+        total = np.zeros((2, lengths[anyone].sum()), np.float32)
+        for fold, arrays in folds.items():
+            total[:, np.repeat(members[fold][anyone], lengths[anyone])] += arrays[side]
+        pooled[name] = total / np.repeat(times[anyone], lengths[anyone]).astype(np.float32)
+    return Scored(
+        practice.of(anyone).attempts,
+        {name: probability(logit) for name, (logit, _) in pooled.items()},
+        {name: alpha for name, (_, alpha) in pooled.items() if name.endswith("/rl")},
+        pooled[REFERENCE][1] > 0,
+    )
+
+
+def _facts(folds: list[Result]) -> dict[str, Any]:
+    validated = [result for result in folds if np.isfinite(result.loss)]
+
+    def mean(values: list[float]) -> float:
+        return float(
+            np.average(values, weights=[result.arrays["validation"].shape[1] for result in validated])
+        )
+
+    names = dict.fromkeys(name for result in validated for name in result.facts["importance"])
+    return {
+        "validation_loss": mean([result.loss for result in validated]) if validated else None,
+        "curves": [result.facts["curve"] for result in folds],
+        "importance": {
+            name: mean([each.facts["importance"].get(name, 0) for each in validated]) for name in names
+        },
+    }

@@ -1,0 +1,115 @@
+"""Running trials on Ray: Tune schedules them, and Ray Train runs those with a GPU or several workers.
+
+Each trial writes its own result to the store, so Tune and Train keep no checkpoints and need no shared disk.
+"""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any
+
+import ray
+import torch
+from ray import tune
+
+from raykt import cluster
+from raykt.console import progress
+from raykt.errors import RayktError
+from raykt.train.placement import Placement
+from raykt.train.trial import Trial, run_trial
+
+RETRIES = 3  # of a trial whose worker or node died; each starts again, and gives the same result
+LOST_CAPACITY_WAIT_S = 600
+
+Shares = dict[int, list[ray.ObjectRef]]  # by fold, then by worker
+
+
+def run_trials(label: str, trials: list[Trial], shares: Shares, placement: Placement) -> None:
+    os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1")
+    # A trial that drives Ray Train holds no CPU, or such trials would starve their own workers. It stays
+    # on the head, where the loss of a worker node does not reach it.
+    bundle = {"node:__internal_head__": 0.001} if placement.uses_ray_train else {"CPU": 1.0}
+    with tempfile.TemporaryDirectory(prefix="raykt-") as scratch, progress(label, len(trials)) as advance:
+        trainable = tune.with_parameters(_trial, work=(trials, shares, placement, scratch))
+        results = tune.Tuner(
+            tune.with_resources(trainable, tune.PlacementGroupFactory([bundle])),
+            param_space={"trial": tune.grid_search(list(range(len(trials))))},
+            tune_config=tune.TuneConfig(reuse_actors=True, max_concurrent_trials=placement.trials_at_once),
+            run_config=tune.RunConfig(
+                name="trials",
+                storage_path=scratch,
+                verbose=0,
+                failure_config=tune.FailureConfig(max_failures=RETRIES),
+                callbacks=[_Watcher(advance, placement)],
+            ),
+        ).fit()
+    for error in results.errors:
+        raise RayktError(f"A trial failed {RETRIES + 1} times: {str(error).strip().splitlines()[-1]}")
+
+
+def _trial(config: dict[str, int], work: tuple[list[Trial], Shares, Placement, str]) -> dict[str, Any]:
+    trials, shares, placement, scratch = work
+    trial = trials[config["trial"]]
+    try:
+        if placement.uses_ray_train:
+            _drive_ray_train(trial, shares[trial.fold], placement, scratch)
+        else:
+            run_trial(trial, ray.get(shares[trial.fold][0]), torch.device("cpu")).write(trial.result)
+    except RayktError as error:
+        return {"refusal": error}
+    return {"refusal": None}
+
+
+def _drive_ray_train(trial: Trial, shares: list[ray.ObjectRef], placement: Placement, scratch: str) -> None:
+    import ray.train.torch
+
+    def worker() -> None:
+        rank = ray.train.get_context().get_world_rank()
+        result = run_trial(trial, ray.get(shares[rank]), ray.train.torch.get_device())
+        if rank == 0:
+            result.write(trial.result)
+
+    on_gpus = placement.gpus_per_worker > 0
+    # NCCL needs a whole GPU for each worker.
+    nccl = placement.gpus_per_worker == 1 and placement.workers > 1 and torch.distributed.is_nccl_available()
+    ray.train.torch.TorchTrainer(
+        worker,
+        scaling_config=ray.train.ScalingConfig(
+            num_workers=placement.workers,
+            use_gpu=on_gpus,
+            resources_per_worker={"CPU": 1} | ({"GPU": placement.gpus_per_worker} if on_gpus else {}),
+        ),
+        torch_config=ray.train.torch.TorchConfig(backend="nccl" if nccl else "gloo"),
+        run_config=ray.train.RunConfig(name=f"train-{time.time_ns()}", storage_path=scratch),
+    ).fit()
+
+
+class _Watcher(tune.Callback):
+    """Shows progress, and ends the run when going on is of no use."""
+
+    def __init__(self, advance: Callable[[int], None], placement: Placement) -> None:
+        self._advance, self._placement = advance, placement
+        self._checked_at = self._fitted_at = time.monotonic()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune pickles its callbacks, and a progress bar cannot be
+
+    def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict, **info: Any) -> None:
+        if result["refusal"]:
+            raise result["refusal"]
+
+    def on_trial_complete(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
+        self._advance(1)
+
+    def on_step_end(self, iteration: int, trials: list, **info: Any) -> None:
+        if time.monotonic() - self._checked_at < 5:
+            return
+        self._checked_at = time.monotonic()
+        if cluster.capacity().fits(CPU=1, GPU=self._placement.gpus_per_worker) >= self._placement.workers:
+            self._fitted_at = self._checked_at
+        elif self._checked_at - self._fitted_at > LOST_CAPACITY_WAIT_S:
+            raise RayktError(
+                "The cluster lost the nodes that training needs, and none came in their place. "
+                "Add nodes and run the same command: finished trials are kept."
+            )
