@@ -45,7 +45,7 @@ def _stages(run: Run, inputs: Inputs, config: Config) -> Outcome:
     from raykt.publish.commit import commit
     from raykt.publish.manifest import describe
     from raykt.publish.outputs import write_outputs, write_set_aside
-    from raykt.train import model_names, place, split_students, train
+    from raykt.train import model_names, on_ray, place, split_students, train
 
     split = split_students(attempts.table, config.train.split)
     mark_format(run.term.store)
@@ -63,7 +63,7 @@ def _stages(run: Run, inputs: Inputs, config: Config) -> Outcome:
         notes.append("Only `baseline` was asked for, so the dialogues were not read.")
     with stage("train"):
         work = run.claim_work(judge.key if judge else "")
-        trained = train(practice, split, names, config.train, config.seed, work, placement)
+        trained = train(practice, split, names, config.train, config.seed, work, on_ray(placement))
     with stage("evaluate"):
         evaluation = evaluate(trained.test, trained.validation, config.evaluate, config.seed)
     with stage("write"):

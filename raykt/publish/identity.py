@@ -105,7 +105,7 @@ def _known_hashes(term: Term) -> dict[tuple[str, str], str]:
 
 def _sha256(file: File) -> str:
     with steady([file]), file.open() as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def _digest(value: Any) -> str:

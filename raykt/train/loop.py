@@ -57,7 +57,7 @@ def fit(
 
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, one_cycle)
     curve: list[dict[str, float | None]] = []
-    best_loss, best = math.inf, None
+    best_loss, best = math.inf, network.state_dict()
     for epoch in range(1, epochs + 1):
         model.train()
         totals = torch.zeros(2, device=device)
@@ -84,7 +84,10 @@ def fit(
 def _optimizer(network: Network, config: ModelConfig) -> torch.optim.Optimizer:
     items = network.item.weight  # each is seen by few students, so these overfit first
     rest = [weight for weight in network.parameters() if weight.requires_grad and weight is not items]
-    groups = [{"params": rest}, {"params": [items], "weight_decay": ITEM_DECAY * config.weight_decay}]
+    groups: list[dict] = [
+        {"params": rest},
+        {"params": [items], "weight_decay": ITEM_DECAY * config.weight_decay},
+    ]
     return torch.optim.AdamW(groups, config.learning_rate, weight_decay=config.weight_decay, fused=True)
 
 

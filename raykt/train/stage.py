@@ -13,7 +13,7 @@ from raykt.models import Catalog, Practice, probability
 from raykt.schema import REFERENCE, Flags, Floats, Scored, student_starts
 from raykt.store import Location
 from raykt.train.folds import Share, fold_catalog, shares
-from raykt.train.placement import Placement
+from raykt.train.runners import Runner
 from raykt.train.search import search, settings
 from raykt.train.split import Split
 from raykt.train.trial import Result, Trial
@@ -48,26 +48,24 @@ def train(
     config: TrainConfig,
     seed: int,
     work: Location,
-    placement: Placement,
+    runner: Runner,
 ) -> Trained:
     """Trials whose results are already in `work` are not run again."""
-    import ray
-
-    from raykt.train.tuning import run_trials
-
     fewest = min(int(split.roles(fold)[0].sum()) for fold in split.folds)
-    if fewest < placement.workers:
+    if fewest < runner.workers:
         raise InputError(
-            f"{fewest} training students cannot occupy {placement.workers} workers. Lower train.workers."
+            f"{fewest} training students cannot occupy {runner.workers} workers. Lower train.workers."
         )
-    catalogs, stored, reference = {}, {}, {}
+    catalogs = {}
+    stored: dict[int, list[Any]] = {}
+    reference: dict[int, list[dict[str, Floats]]] = {}
     for fold in split.folds:
         catalogs[fold] = fold_catalog(practice, split, fold)
         stored[fold], reference[fold] = [], []
         for share in shares(
-            practice, split, fold, catalogs[fold], config.model.history_features, placement.workers
+            practice, split, fold, catalogs[fold], config.model.history_features, runner.workers
         ):
-            stored[fold].append(ray.put(share))
+            stored[fold].append(runner.put(share))
             reference[fold].append(_reference(share))
             del share
     reused = 0
@@ -80,7 +78,7 @@ def train(
             reused += len(trials) - len(pending)
             say(f"{label}: reusing {len(trials) - len(pending)} of {len(trials)} trials from an earlier try")
         if pending:
-            run_trials(label, pending, stored, placement)
+            runner.run(label, pending, stored)
         return [Result.read(trial.result) for trial in trials]
 
     tried = settings(config.model, config.trials, seed)

@@ -1,0 +1,35 @@
+"""What the training benchmarks share."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import pyarrow as pa
+
+from raykt.config import load_config
+from raykt.config.ingest import IngestConfig
+from raykt.ingest import read_attempts
+from raykt.models import Practice
+from raykt.store import Location
+from raykt.train import HERE, Trained, split_students, train
+
+
+def read_set(data: Path, name: str) -> pa.Table:
+    return read_attempts(Location.of(data / name / "attempts.csv.gz").files(), IngestConfig()).table
+
+
+def train_here(
+    practice: Practice, names: list[str], sets: Iterable[str] = (), file: str | None = None
+) -> Trained:
+    """The pipeline's training stage, on one thread of this process."""
+    config = load_config(file, list(sets))
+    split = split_students(practice.attempts, config.train.split)
+    with tempfile.TemporaryDirectory() as work:
+        return train(practice, split, names, config.train, config.seed, Location.of(work), HERE)
+
+
+def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
+    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
+    for row in rows:
+        print("| " + " | ".join(row) + " |", flush=True)
+    print()
