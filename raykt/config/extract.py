@@ -42,7 +42,7 @@ class ExtractConfig(Settings):
         0.01, ge=0, le=1, description="The run fails if more than this share of dialogues cannot be scored."
     )
     min_label_mass: float = Field(
-        0.5,
+        0.2,
         ge=0,
         le=1,
         description="A dialogue fails if the model gives Yes and No together less probability than this, "

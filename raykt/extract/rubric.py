@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from raykt.config.extract import ExtractConfig
 from raykt.errors import InputError
@@ -19,6 +19,7 @@ _OTHER_COLUMNS = ("row", "ended_at", "attempt_id", "has_dialogue")
 
 Speaker = Literal["student", "tutor"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+Examples = Annotated[tuple[Text, ...], Field(min_length=1, max_length=200)]
 
 
 class Frozen(BaseModel):
@@ -28,16 +29,15 @@ class Frozen(BaseModel):
 class Item(Frozen):
     name: str
     question: Text
-    yes: dict[Speaker, tuple[Text, ...]]
-    no: dict[Speaker, tuple[Text, ...]]
-    over_turns: Literal["any", "mean", "all"] = "mean"  # how the encoder joins its scores of single turns
+    yes: dict[Speaker, Examples]
+    no: dict[Speaker, Examples]
+    over_turns: Literal["any", "mean", "outcome"] = "mean"  # how the encoder joins its turns' scores
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", self.name) or self.name in _OTHER_COLUMNS:
             raise ValueError(f"a name is up to 40 of a-z, 0-9 and _, and none of {', '.join(_OTHER_COLUMNS)}")
-        examples = [*self.yes.values(), *self.no.values()]
-        if not examples or not all(examples) or self.yes.keys() != self.no.keys():
+        if not self.yes or self.yes.keys() != self.no.keys():
             raise ValueError("give both `yes` and `no` examples for each speaker that the item names")
         return self
 

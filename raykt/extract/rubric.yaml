@@ -3,7 +3,7 @@
 # fits its heads on all of them.
 
 knowledge_coverage:
-  question: Does the student use the ideas that the problem needs?
+  question: Does the student use the relevant concepts?
   yes:
     student:
       - You need a common denominator first, then you add the numerators.
@@ -66,6 +66,18 @@ help_seeking:
       - What is the term for this again?
       - I don't know how to do this part.
       - Would you check my work?
+      - how do you find the mean
+      - What comes first, the adjective or the noun?
+      - I can't remember what a prime is.
+      - How do I turn this into a decimal?
+      - what does osmosis mean
+      - What is the symbol for sodium?
+      - Which tense do I need here?
+      - How is this pronounced in French?
+      - can u walk me thru it
+      - What are the units for force?
+      - I don't understand the question, can you help?
+      - When do I flip the sign?
   no:
     student:
       - The answer is 12.
@@ -92,6 +104,18 @@ help_seeking:
       - I can do this one myself.
       - three quarters
       - Here is my sentence.
+      - Is it 15?
+      - is the answer three fifths?
+      - Maybe it's the mitochondria?
+      - So it would be 2x + 6, right?
+      - je suis allé au marché
+      - el libro es muy grande
+      - wir haben zwei Brüder
+      - the cell wall and the nucleus
+      - the bulb is in a closed circuit
+      - because the moon blocks the sun
+      - Okay, I'll remember that.
+      - the red line is steeper than the blue one
 
 confusion:
   question: Is the student confused?
@@ -133,7 +157,7 @@ confusion:
       - I'm ready for the next problem.
 
 correctness_evidence:
-  question: Does the dialogue show that the student's work is right?
+  question: Is the student's work shown correct?
   yes:
     tutor:
       - That's correct.
@@ -213,8 +237,8 @@ engagement:
       - meh
 
 mastery:
-  question: Could the student now solve a problem like this alone?
-  over_turns: all
+  question: Has the student mastered this unit?
+  over_turns: outcome
   yes:
     tutor:
       - Well done, you worked that out yourself.
@@ -229,6 +253,14 @@ mastery:
       - Can you tell me how you solved it?
       - Nice work, you got it.
       - Right, keep going.
+      - Good, that's it.
+      - Brilliant, you've cracked it.
+      - What do you notice?
+      - How could you check that?
+      - Thanks, so what's your final answer?
+      - Yes!
+      - What does the question ask you to find?
+      - Lovely, that's all correct.
     student:
       - I divided both sides by 4, so x is 6, and it checks out.
       - I get it now, I can do the next one myself.
@@ -254,6 +286,14 @@ mastery:
       - That's incorrect, the correct way is this.
       - Let's start over from the beginning.
       - We should review this topic some more.
+      - 6 times 7 is 42, so the total is 50.
+      - So the correct answer is 35.
+      - It's 12, since 48 / 4 = 12.
+      - No, you don't need to do that.
+      - You have to take away the discount, which leaves 80.
+      - That's wrong, look at it once more.
+      - The right answer would be 9 meters.
+      - As I told you, the whole is 20 + 5 = 25.
     student:
       - I still don't understand.
       - Just tell me the answer.

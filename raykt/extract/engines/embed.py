@@ -1,6 +1,7 @@
 """Sentence embeddings that do not depend on what else is in the batch."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -14,14 +15,31 @@ PAD_TO = 4
 BATCH_TOKENS = 192
 
 
+class _OneDnnLinear(torch.nn.Module):
+    """The same float32 product. torch's default library leaves half of an AMD core's width unused."""
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight = linear.weight.detach().to_mkldnn()
+        self.bias = None if linear.bias is None else linear.bias.detach().to_mkldnn()
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.linear(x.to_mkldnn(), self.weight, self.bias).to_dense()
+
+
 class Embedder:
-    def __init__(self, model: str, revision: str) -> None:
+    def __init__(self, model: str, revision: str, gpu: bool, count: Callable[[int, int, int], None]) -> None:
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.device = "cuda" if gpu and torch.cuda.is_available() else "cpu"
         self.tokenizer = AutoTokenizer.from_pretrained(model, revision=revision, split_special_tokens=True)
         self.model = AutoModel.from_pretrained(model, revision=revision, dtype=torch.float32).to(self.device)
-        self.tokens = 0
+        self.count = count
+        if self.device == "cpu" and torch.backends.mkldnn.is_available():
+            for module in list(self.model.modules()):
+                for name, child in module.named_children():
+                    if type(child) is torch.nn.Linear:
+                        setattr(module, name, _OneDnnLinear(child))
 
     @torch.inference_mode()
     def __call__(self, texts: list[str]) -> Floats:
@@ -34,7 +52,7 @@ class Embedder:
         by_length = defaultdict(list)
         for place, ids in enumerate(tokens):
             by_length[-(-len(ids) // PAD_TO) * PAD_TO].append(place)
-            self.tokens += len(ids)
+        self.count(sum(map(len, tokens)), 0, 0)
         vectors = np.empty((len(texts), self.model.config.hidden_size), np.float32)
         for length, places in by_length.items():
             rows = BATCH_TOKENS // length

@@ -43,7 +43,7 @@ def asks(judge: Judge) -> list[Ask]:
     items = judge.rubric.items
     if judge.mode == "labels":
         instruction = _instruction(items, "After the dialogue comes one question. Answer Yes or No.")
-        return [Ask(instruction, f"{item.question} Yes or No?") for item in items]
+        return [Ask(instruction, f"Yes or No: {item.question}") for item in items]
     groups = [items] if judge.mode == "merged" else [items[:-1], items[-1:]]
     return [_json_ask(group) for group in groups if group]
 
