@@ -28,8 +28,6 @@ class Cohorting:
     attempts: Ints
     place: Callable[[pa.Table], Ints]  # other students' rows into these cohorts, or -1
     withheld_groups: int = 0  # pooled as the last cohort
-    # The cohorts whose additive figures would give the withheld ones away, by subtraction from the total.
-    covering: tuple[int, ...] = ()
 
     @property
     def is_group(self) -> bool:
@@ -160,9 +158,7 @@ def _by_group(name: str, attempts: pa.Table, student: Ints, min_students: int) -
     index = np.where(index < 0, len(labels), index)
     labels += [WITHHELD] * bool(small)
     students = count_students(index, student, len(labels))
-    exposed = small and students[-1] < min_students and len(labels) > 1
-    covering = (int(students[:-1].argmin()),) if exposed else ()
-    return Cohorting(name, labels, index, students, np.bincount(index), place, small, covering)
+    return Cohorting(name, labels, index, students, np.bincount(index), place, small)
 
 
 def _decile_edges(lengths: Ints) -> Ints:

@@ -14,6 +14,7 @@ from raykt.evaluate.metrics import auc, mean, measure, outcomes, ranks
 from raykt.evaluate.result import Evaluation, Key
 from raykt.evaluate.spread import Spread, spread
 from raykt.evaluate.thresholds import add_thresholds
+from raykt.evaluate.withholding import covers
 from raykt.schema import REFERENCE, Flags, Ints, Scored
 
 COMPARED_WITH = {"features": ["baseline"], "rl": ["baseline", "features"]}
@@ -28,12 +29,13 @@ def evaluate(test: Scored, validation: Scored, config: EvaluateConfig, seed: int
             raise RayktError(f"{model} cannot be evaluated: some of its predictions are not probabilities.")
     models = sorted(test.p, key=lambda model: (model == REFERENCE, model))
     test = replace(test, p={model: test.p[model].astype(np.float64) for model in models})
-    correct, unit = outcomes(test.attempts), units(student_index(test.attempts), seed)
+    correct, student = outcomes(test.attempts), student_index(test.attempts)
+    unit = units(student, seed)
     rank = {model: ranks(p) for model, p in test.p.items()}
     divisions, history = cohortings(test.attempts, config), short_and_rest(test.attempts)
-    result = Evaluation(
-        models, {each.name: each for each in (*divisions, history)}, config.min_group_students
-    )
+    least = config.min_group_students
+    by_name = {each.name: each for each in (*divisions, history)}
+    result = Evaluation(models, by_name, least, covers(divisions, student, least))
 
     for cohorting in divisions:
         name, cells = cohorting.name, Cells(cohorting.index, len(cohorting.labels), unit)
@@ -51,7 +53,7 @@ def evaluate(test: Scored, validation: Scored, config: EvaluateConfig, seed: int
 
     _add_short_histories(result, history, correct, rank, unit)
     result.reliability = {model: reliability(correct, p, unit) for model, p in test.p.items()}
-    result.gate = gate_slices(test, unit, max(config.min_group_students, MIN_STUDENTS))
+    result.gate = gate_slices(test, unit, max(least, MIN_STUDENTS))
     return result
 
 

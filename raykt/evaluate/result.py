@@ -25,6 +25,7 @@ class Evaluation:
     models: list[str]  # the reference is last
     cohortings: dict[str, Cohorting]  # with "history": short histories, then the rest
     min_group_students: int
+    covers: dict[str, Flags]  # by cohorting, the cohorts whose sums would give a withheld group away
     estimates: dict[Key, Estimate] = field(default_factory=dict)
     spreads: dict[Key, Spread] = field(default_factory=dict)
     reliability: dict[str, Reliability] = field(default_factory=dict)
@@ -46,7 +47,7 @@ class Evaluation:
         return result
 
     def add(self, key: Key, estimate: Estimate, *hide: Case, remark: Case | None = None) -> Estimate:
-        """Keep a figure, less the cohorts where it is not given. A `remark` marks one that has no interval."""
+        """Keep a figure, less the cohorts where it is not given. One with a `remark` needs no interval."""
         _, name, metric = key
         hidden = [*self._hidden(self.cohortings[name], metric), *hide]
         estimate = self.estimates[key] = estimate.without(np.any([cohorts for cohorts, _ in hidden], 0))
@@ -68,7 +69,7 @@ class Evaluation:
         self._write((model, "overall", metric), column, cases)
 
     def _hidden(self, cohorting: Cohorting, metric: str) -> list[Case]:
-        covers = np.isin(np.arange(len(cohorting.labels)), cohorting.covering)
+        covers = self.covers[cohorting.name]
         tiny = (cohorting.students < MIN_STUDENTS) & (cohorting.name != "overall")
         return [
             (cohorting.withheld, f"withheld: groups of fewer than {self.min_group_students} students"),
@@ -81,7 +82,7 @@ class Evaluation:
         ]
 
     def _write(self, key: Key, figures: np.ndarray, cases: list[Case]) -> None:
-        """`figures` is [value, low, high] by cohort. A cohort's reason is the first case that holds for it."""
+        """`figures` is [value, low, high] by cohort. A cohort's reason is the first case that holds."""
         model, name, metric = key
         cohorting, count = self.cohortings[name], figures.shape[1]
         reason = np.full(count, None)

@@ -125,7 +125,7 @@ def _helped(evaluation: Evaluation, run: Run) -> tuple[str, str, list[str]]:
 
 
 def _outcome(tests: dict[str, Estimate], chosen: str) -> tuple[str, str, str]:
-    """What the comparisons show, its tone, and the model to quote: the night's own where it bears that out."""
+    """What the comparisons show, its tone, and the model to quote: the night's own if it agrees."""
     signs = {model: each.signs(len(tests))[0] for model, each in tests.items()}
     nearest = sorted(tests, key=lambda model: (model != chosen, model.split("/")[0] != chosen.split("/")[0]))
     gains, losses = ([model for model in nearest if signs[model] == sign] for sign in (1, -1))
@@ -141,7 +141,7 @@ def _outcome(tests: dict[str, Estimate], chosen: str) -> tuple[str, str, str]:
 
 
 def harmed(evaluation: Evaluation) -> list[tuple[str, str, str]]:
-    """Each (model, cohorting, cohort) that is clearly worse than the baseline, allowing for all such looks."""
+    """Each (model, cohorting, cohort) clearly worse than its baseline, allowing for all such looks."""
     tests = {
         (model, name): estimate
         for (model, name, metric), estimate in evaluation.estimates.items()

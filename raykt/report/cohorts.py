@@ -125,8 +125,9 @@ def _by_cohort(
     }
     if (model, name, "auc_vs_baseline") in estimates:
         columns["Over its baseline"] = changes(estimates[model, name, "auc_vs_baseline"])
+    if not cohorting.is_group:  # the page travels furthest, so it gives nothing for groups that adds up
+        columns["ACC"] = cells(estimates[model, name, "acc"])
     columns |= {
-        "ACC": cells(estimates[model, name, "acc"]),
         "Students": [f"{each:,}" for each in cohorting.students],
         "Attempts": [f"{each:,}" for each in cohorting.attempts],
     }

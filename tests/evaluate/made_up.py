@@ -1,8 +1,14 @@
 """Made-up students and predictions, whose true quality is known."""
 
+from functools import reduce
+from operator import and_
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from raykt.config.evaluate import EvaluateConfig
+from raykt.evaluate import evaluate
 from raykt.schema import REFERENCE, Scored, student_starts
 
 SIX = [f"{backbone}/{variant}" for backbone in ("dkt", "sakt") for variant in ("baseline", "features", "rl")]
@@ -59,3 +65,14 @@ def lengths(students, seed=0, mean=6):
 
 def school_names(*sizes):
     return [f"school {i}" for i, size in enumerate(sizes) for _ in range(size)]
+
+
+def rows_of(evaluation, **wanted):
+    """The rows of the tidy table that have these values."""
+    return evaluation.metrics.filter(reduce(and_, (pc.field(k) == v for k, v in wanted.items()))).to_pylist()
+
+
+def evaluated(whole, **config):
+    """With the first fifth of the students as validation students."""
+    students = len(student_starts(whole.attempts)) - 1
+    return evaluate(whole, first_students(whole, students // 5), EvaluateConfig(**config), 0)

@@ -4,15 +4,7 @@ import re
 from datetime import datetime, timedelta
 from html import unescape
 
-from raykt.config.evaluate import EvaluateConfig
-from raykt.evaluate import evaluate, profile
-from raykt.schema import student_starts
-from tests.evaluate.made_up import first_students
-
-
-def evaluated(scored):
-    students = len(student_starts(scored.attempts)) - 1
-    return evaluate(scored, first_students(scored, students // 5), EvaluateConfig(), 0)
+from raykt.evaluate import profile
 
 
 def manifest(scored, evaluation, night=0, dialogues=True, **changes):
