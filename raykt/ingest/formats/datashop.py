@@ -1,0 +1,112 @@
+"""DataShop's student-step and transaction exports, and the KDD Cup 2010 files that came from it."""
+
+import re
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from raykt.config.ingest import IngestConfig
+from raykt.errors import InputError
+from raykt.ingest.columns import Names, find, key, match
+from raykt.ingest.files import Sheet
+from raykt.ingest.formats.layout import SKIP, Derived, Format, Layout
+from raykt.ingest.values import Column
+from raykt.schema import SKILL_SEPARATOR
+
+_KC_COLUMN = re.compile(r"kc[ _]?\((.+)\)(?:#\d+|\.\d+)?", re.IGNORECASE)
+# The tutor's own model comes first, and the two that DataShop adds to every data set come last.
+_MODEL_RANKS = {"default": -2, "original": -1, "uniquestep": 1, "singlekc": 2}
+_GRADES = {"correct": "1", "incorrect": "0", "hint": "0", "error": "0", "bug": "0", "ok": "1"}
+_GRADES |= {"initial_hint": "0", "hint_level_change": "0"}
+
+
+def _steps(sheet: Sheet, config: IngestConfig) -> Layout:
+    names = {"ended_at": "Step_End_Time", "response_time_s": "Step_Duration_(sec)"}
+    layout = _layout(sheet, config, names | {"aux_hints": "Hints", "aux_retries": "Incorrects"})
+    if starts := _present(sheet, "Step_Start_Time First_Transaction_Time"):
+        layout.columns["timestamp"] = Derived(starts, lambda *cells: pc.coalesce(*map(_null_if_dot, cells)))
+    if find(sheet.header, "Problem_View"):
+        step = _present(sheet, "Anon_Student_Id Problem_Hierarchy Problem_Name Problem_View Step_Name")
+        layout.columns["attempt_id"] = Derived(step, partial(_joined, "/"))
+    if outcome := _present(sheet, "First_Attempt"):
+        layout.columns["correct"] = Derived(outcome, _grade)
+        layout.columns[SKIP] = Derived(outcome, _ungraded)
+    else:
+        layout.columns["correct"] = _present(sheet, "Correct_First_Attempt")[0]
+    return layout
+
+
+def _transactions(sheet: Sheet, config: IngestConfig) -> Layout:
+    # `Time` is when the answer came in, so it is the attempt's end.
+    names = {"attempt_id": "Transaction_Id", "ended_at": "Time", "response_time_s": "Duration_(sec)"}
+    layout = _layout(sheet, config, names)
+    layout.columns["correct"] = Derived(_present(sheet, "Outcome"), _grade)
+    layout.columns[SKIP] = Derived(_present(sheet, "Outcome Attempt_At_Step"), _not_first_attempt)
+    return layout
+
+
+def _layout(sheet: Sheet, config: IngestConfig, names: Names) -> Layout:
+    shared = {"student_id": "Anon_Student_Id", "order": "Row", "unit": "Problem_Hierarchy Level_(Unit)"}
+    columns: dict[str, str | Derived] = {**match(sheet.header, {**shared, **names})}
+    columns["item_id"] = Derived(_present(sheet, "Problem_Name Step_Name"), partial(_joined, "/"))
+    notes: tuple[str, ...] = ()
+    if "skill_id" not in config.columns:
+        models: dict[str, list[str]] = {}
+        for column in sheet.header:
+            if found := _KC_COLUMN.fullmatch(column):
+                models.setdefault(found[1], []).append(column)
+        model = _kc_model(list(models), sheet, config)
+        columns["skill_id"] = Derived(models[model], partial(_joined, SKILL_SEPARATOR))
+        notes = (f"The skills are those of the KC model `{model}`, of {len(models)} (see ingest.kc_model).",)
+    return Layout(sheet, columns, notes, any_lone_date=True)
+
+
+def _kc_model(models: list[str], sheet: Sheet, config: IngestConfig) -> str:
+    if not models:
+        raise InputError(
+            f"{sheet.source.file} has no `KC (…)` column. Export it with a KC model, or take problems "
+            "as skills with --set 'ingest.columns.skill_id=Problem Name'."
+        )
+    if config.kc_model is None:
+        return min(models, key=lambda model: _MODEL_RANKS.get(key(model), 0))
+    wanted = found[1] if (found := _KC_COLUMN.fullmatch(config.kc_model)) else config.kc_model
+    if model := wanted if wanted in models else find(models, key(wanted)):
+        return model
+    raise InputError(
+        f"{sheet.source.file} has no KC model `{wanted}`. Set ingest.kc_model to one of: {', '.join(models)}."
+    )
+
+
+def _present(sheet: Sheet, names: str) -> list[str]:
+    return [column for name in names.split() if (column := find(sheet.header, name))]
+
+
+def _null_if_dot(cells: Column) -> Column:
+    return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(cells), pa.array([".", ""])), None, cells)
+
+
+def _joined(separator: str, *columns: Column) -> Column:
+    cells = (pc.utf8_trim_whitespace(_null_if_dot(column)) for column in columns)
+    return pc.binary_join_element_wise(*cells, separator, null_handling="replace")
+
+
+def _grade(outcome: Column) -> Column:
+    """A hint before any answer counts as wrong, as it does in DataShop's own error rates."""
+    at = pc.index_in(pc.utf8_lower(pc.utf8_trim_whitespace(outcome)), pa.array(list(_GRADES)))
+    return pc.take(pa.array(list(_GRADES.values())), at)
+
+
+def _ungraded(outcome: Column) -> Column:
+    return pc.if_else(pc.and_(pc.is_valid(outcome), pc.is_null(_grade(outcome))), "not graded", None)
+
+
+def _not_first_attempt(outcome: Column, attempt: Column) -> Column:
+    first = pc.match_substring_regex(attempt, r"^\s*1(\.0)?\s*$")
+    later = pc.if_else(pc.is_valid(attempt), "not the first attempt at its step", "not graded")
+    return pc.if_else(first.fill_null(False), _ungraded(outcome), later)
+
+
+STEPS = Format("Anon_Student_Id Problem_Name Step_Name First_Attempt", _steps)
+KDD_CUP = Format("Anon_Student_Id Problem_Name Step_Name Correct_First_Attempt", _steps)
+TRANSACTIONS = Format("Anon_Student_Id Problem_Name Step_Name Attempt_At_Step Outcome", _transactions)

@@ -1,0 +1,114 @@
+"""Cells to ids, labels and numbers. Whatever needs Python is done once for each distinct value."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from raykt.schema import SKILL_SEPARATOR, TEXT, Flags, Floats
+
+Column = pa.ChunkedArray
+
+BLANKS = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", ".", "\\n"}
+_YES = ["true", "t", "yes", "y", "correct", "right", "pass", "passed", "wahr", "vrai", "verdadero"]
+_NO = ["false", "f", "no", "n", "incorrect", "wrong", "fail", "failed", "falsch", "faux", "falso"]
+_WORDS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
+
+
+class Unclear(Exception):
+    """The cell `at` cannot be read without the user's word. The message asks for it."""
+
+    def __init__(self, at: int, message: str) -> None:
+        super().__init__(message)
+        self.at = at
+
+
+def as_text(column: Column) -> Column:
+    kind = column.type
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pc.binary_join(column.cast(pa.list_(pa.string())), SKILL_SEPARATOR)
+    if pa.types.is_floating(kind):  # ids become floats in a data frame with gaps
+        column = pc.if_else(pc.is_nan(column), None, column)
+        with suppress(pa.ArrowInvalid):
+            column = column.cast(pa.int64())
+    if kind == pa.uuid():
+        return pa.chunked_array([[one and str(one) for one in column.to_pylist()]], pa.string())
+    return column.cast(pa.string())
+
+
+def clean(text: str) -> str:
+    """One spelling for what looks the same."""
+    return (text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")).strip()
+
+
+def identifiers(column: Column) -> Column:
+    """Clean text, null where blank. `7.0` is `7` only if every id is written so."""
+    column = pc.utf8_trim_whitespace(as_text(column))
+    if not pc.all(pc.string_is_ascii(column), min_count=0).as_py():
+        column = pa.chunked_array([[text and clean(text) for text in column.to_pylist()]], pa.string())
+    if pc.any(blank := pc.equal(column, "")).as_py():
+        column = pc.if_else(blank, None, column)
+    if (
+        pc.all(pc.ends_with(column, ".0")).as_py()
+        and pc.all(pc.match_substring_regex(column, r"^\d+\.0$")).as_py()
+    ):
+        column = pc.utf8_slice_codeunits(column, 0, -2)
+    return column
+
+
+def labels(column: Column, rename: Callable[[str], str | None] | None = None) -> pa.DictionaryArray:
+    """A column of identifiers as TEXT, with each passed through `rename`."""
+    array = (column if column.type == TEXT else as_text(column).dictionary_encode()).combine_chunks()
+    names = identifiers(pa.chunked_array([array.dictionary])).combine_chunks()
+    if rename:
+        names = pa.array([name and rename(name) for name in names.to_pylist()], pa.string())
+    encoded = names.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(encoded.indices.take(array.indices), encoded.dictionary)
+
+
+def numbers(column: Column, decimal_mark: str | None, semicolons: bool = False) -> tuple[Floats, Flags]:
+    """The values, NaN where there is none, and which cells held something else. Yes is 1 and no is 0."""
+    if pa.types.is_duration(column.type):
+        column = pc.divide(column.cast(pa.duration("us"), safe=False).cast(pa.int64()), 1e6)
+    if decimal_mark != "comma" or column.type != pa.string():
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            column.slice(0, 100).cast(pa.float64())  # a cast is slow to fail on many cells
+            values = column.cast(pa.float64(), safe=False).to_numpy()
+            return np.where(np.isinf(values), np.nan, values), np.isinf(values)
+    encoded = as_text(column).fill_null("").dictionary_encode().combine_chunks()
+    at = encoded.indices.to_numpy()
+    texts = [unicodedata.normalize("NFKC", text).strip().lower() for text in encoded.dictionary.to_pylist()]
+    shown = {mark for text in texts if (mark := _decimal_mark(text))}
+    usual = decimal_mark or (next(iter(shown)) if len(shown) == 1 else "comma" if semicolons else None)
+    parsed = np.full(len(texts), np.nan)
+    for index, text in enumerate(texts):
+        mark = _decimal_mark(text) or usual
+        if mark is None and re.fullmatch(r"[+-]?\d+,\d{3}", text):
+            raise Unclear(
+                int(np.argmax(at == index)),
+                f"the comma in {text!r} may mark decimals or thousands. "
+                "Set ingest.decimal_mark to comma or point",
+            )
+        parsed[index] = _WORDS.get(text.rstrip("."), _number(text, mark))
+    unreadable = np.isnan(parsed) & np.array([text not in BLANKS for text in texts], bool)
+    return parsed[at], unreadable[at]
+
+
+def _decimal_mark(text: str) -> str | None:
+    """The mark that this number shows by itself, which `1,234` does not."""
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):
+        return None
+    if not (last := re.fullmatch(r"[+-]?[\d., '’]*([.,])\d+(?:e[+-]?\d+)?", text)):
+        return None
+    return "comma" if (last[1] == ",") == (text.count(last[1]) == 1) else "point"
+
+
+def _number(text: str, mark: str | None) -> float:
+    decimal, thousands = (",", ".") if mark == "comma" else (".", ",")
+    text = re.sub(rf"(?<=\d)[{thousands} '’](?=\d{{3}}(?!\d))", "", text).replace(decimal, ".")
+    is_number = re.fullmatch(r"[+-]?(\d{1,99}\.?\d*|\.\d+)(e[+-]?\d{1,2})?", text)
+    return float(text) if is_number else np.nan
