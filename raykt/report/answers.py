@@ -92,14 +92,18 @@ def _helped(evaluation: Evaluation, run: Run) -> tuple[str, str, list[str]]:
     if not evidence and not gate:
         if run["profile"]["dialogues"] or run["profile"]["aux"]:
             return (
-                "This run did not test that.",
+                "Not tested in this run.",
                 "plain",
                 ["It takes two variants of one backbone to compare."],
             )
-        return "This run had no dialogues to test.", "plain", ["Only the baseline ran, on the answers alone."]
+        return (
+            "Not tested: this run used no dialogues.",
+            "plain",
+            ["Only the baseline ran, on the answers alone."],
+        )
     verdicts, detail, tones = [], [], set()
     if not run["profile"]["dialogues"]:
-        detail.append("This term has no dialogues.")
+        detail.append("This run used no dialogues.")
     for name, against, tests in (
         (evidence_name(run), "the baseline", evidence),
         ("the gate", "plain joining", gate),

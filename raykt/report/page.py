@@ -1,14 +1,12 @@
 """Puts the report together."""
 
-import io
 from base64 import b64encode
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from raykt.evaluate import Evaluation
 from raykt.report.blocks import Grid, Picture, Run
+from raykt.spreadsheet import to_csv
 
 
 def render(evaluation: Evaluation, run: Run, earlier: list[Run]) -> dict[str, bytes]:
@@ -40,19 +38,11 @@ def render(evaluation: Evaluation, run: Run, earlier: list[Run]) -> dict[str, by
     )
     grids = [block for section in sections for block in section.blocks if isinstance(block, Grid)]
     pictures = [item for grid in grids for item in grid.items if isinstance(item, Picture)]
+    metrics = evaluation.metrics
+    if run["synthetic"]:
+        metrics = metrics.append_column("data", pa.repeat("synthetic", len(metrics)))
     return {
         "report.html": page.encode(errors="replace"),
-        "metrics.csv": _csv(evaluation.metrics, run["synthetic"]),
+        "metrics.csv": to_csv(metrics),
         **{f"figures/{picture.name}.svg": picture.svg for picture in pictures},
     }
-
-
-def _csv(metrics: pa.Table, synthetic: bool) -> bytes:
-    # A spreadsheet would run a group named =1+1. Only `cohort` can begin with a user's text.
-    cohort = pc.replace_substring_regex(metrics["cohort"], r"^(\s*[=+\-@]|[\t\r])", r"'\1")
-    metrics = metrics.set_column(metrics.column_names.index("cohort"), "cohort", cohort)
-    if synthetic:
-        metrics = metrics.append_column("data", pa.repeat("synthetic", len(metrics)))
-    out = io.BytesIO()
-    pyarrow.csv.write_csv(metrics, out)
-    return out.getvalue()
