@@ -35,7 +35,7 @@ def validate(
                 f"dialogue: {reason}": count for reason, count in talk[name].items()
             }
         result["dialogue_files"] = talk["files"]
-        result["cohorts"] = cohort_sizes(read.table)
+        result["cohorts"] = cohort_sizes(read.table, config.evaluate)
         result["problems"] = _listed(read.set_aside) + _listed(tally.set_aside)
         problems = {"Rows set aside": read.problems, "Dialogues set aside": tally.problems}
         answer(result, _text(result, problems))

@@ -11,8 +11,8 @@ from dateutil import parser
 
 from raykt.config.ingest import IngestConfig
 from raykt.ingest.ledger import Reason
-from raykt.ingest.values import BLANKS, Column, Unclear, as_text, numbers
-from raykt.schema import Flags, Floats
+from raykt.ingest.values import BLANKS, Column, Unclear, as_text, plain_numbers
+from raykt.schema import Flags, Floats, codes
 
 DAY_S = 86_400
 BAD_TIME = Reason("with an unreadable time", "Write it as 2024-09-13T10:00:00Z or as epoch seconds.")
@@ -31,11 +31,8 @@ def times(column: Column, config: IngestConfig, any_lone_date: bool = False) -> 
 
     With `any_lone_date`, a column of one ambiguous date is read month first: no order or gap depends on it.
     """
-    if not pa.types.is_temporal(column.type):
-        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            column.slice(0, 100).cast(pa.float64())  # a cast is slow to fail on many cells
-            values, unreadable = numbers(column.cast(pa.float64(), safe=False), None)
-            return _from_numbers(values, config.timezone), unreadable
+    if (values := plain_numbers(column)) is not None:
+        return _from_numbers(np.where(np.isinf(values), np.nan, values), config.timezone), np.isinf(values)
     for iso in (pa.timestamp("us", getattr(column.type, "tz", None)), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             column.slice(0, 100).cast(iso, safe=False)
@@ -48,7 +45,7 @@ def times(column: Column, config: IngestConfig, any_lone_date: bool = False) -> 
         values = pc.replace_substring(text.filter(numeric), ",", ".").cast(pa.float64()).to_numpy()
         seconds[numeric] = _from_numbers(values, config.timezone)
     blank = pc.is_in(pc.utf8_lower(text), pa.array(sorted(BLANKS))).to_numpy()
-    return seconds, np.isnan(seconds) & ~blank
+    return seconds, np.isnan(seconds) & ~blank & ~numeric
 
 
 def _from_numbers(values: Floats, zone: str) -> Floats:
@@ -84,8 +81,8 @@ def _spelled(text: Column, config: IngestConfig, any_lone_date: bool) -> Floats:
     parts = pc.extract_regex(text, _SPELLED)
 
     def part(name: str) -> tuple[list[str], np.ndarray]:
-        encoded = pc.struct_field(parts, name).fill_null("").dictionary_encode().combine_chunks()
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        at, distinct = codes(pc.struct_field(parts, name).fill_null("").dictionary_encode())
+        return distinct.to_pylist(), at
 
     def number(name: str, below: int) -> Floats:
         texts, at = part(name)

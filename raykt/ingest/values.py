@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raykt.schema import SKILL_SEPARATOR, TEXT, Flags, Floats
+from raykt.schema import SKILL_SEPARATOR, TEXT, Flags, Floats, codes
 
 Column = pa.ChunkedArray
 
@@ -74,28 +74,42 @@ def numbers(column: Column, decimal_mark: str | None, semicolons: bool = False) 
     """The values, NaN where there is none, and which cells held something else. Yes is 1 and no is 0."""
     if pa.types.is_duration(column.type):
         column = pc.divide(column.cast(pa.duration("us"), safe=False).cast(pa.int64()), 1e6)
-    if decimal_mark != "comma" or column.type != pa.string():
-        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            column.slice(0, 100).cast(pa.float64())  # a cast is slow to fail on many cells
-            values = column.cast(pa.float64(), safe=False).to_numpy()
-            return np.where(np.isinf(values), np.nan, values), np.isinf(values)
-    encoded = as_text(column).fill_null("").dictionary_encode().combine_chunks()
-    at = encoded.indices.to_numpy()
-    texts = [unicodedata.normalize("NFKC", text).strip().lower() for text in encoded.dictionary.to_pylist()]
-    shown = {mark for text in texts if (mark := _decimal_mark(text))}
-    usual = decimal_mark or (next(iter(shown)) if len(shown) == 1 else "comma" if semicolons else None)
+    is_text = pa.types.is_string(column.type)
+    if (
+        not (is_text and (semicolons or decimal_mark == "comma"))
+        and (values := plain_numbers(column)) is not None
+    ):
+        return np.where(np.isinf(values), np.nan, values), np.isinf(values)
+    at, distinct = codes(as_text(column).fill_null("").dictionary_encode())
+    texts = [unicodedata.normalize("NFKC", text).strip().lower() for text in distinct.to_pylist()]
+    marks = [_decimal_mark(text) for text in texts]
+    shown = set(filter(None, marks))
+    usual = decimal_mark or (shown.pop() if len(shown) == 1 else None)
+    has_whole_numbers = any(text.isdecimal() for text in texts)
     parsed = np.full(len(texts), np.nan)
     for index, text in enumerate(texts):
-        mark = _decimal_mark(text) or usual
-        if mark is None and re.fullmatch(r"[+-]?\d+,\d{3}", text):
-            raise Unclear(
-                int(np.argmax(at == index)),
-                f"the comma in {text!r} may mark decimals or thousands. "
-                "Set ingest.decimal_mark to comma or point",
-            )
+        mark = marks[index] or usual
+        if not mark and (either := re.fullmatch(r"[+-]?\d+([.,])\d{3}", text)):
+            # Where semicolons part the cells, commas mark decimals, and points may well mark thousands.
+            if (semicolons and has_whole_numbers) if either[1] == "." else not semicolons:
+                raise Unclear(
+                    int(np.argmax(at == index)),
+                    f"the `{either[1]}` in {text} may mark decimals or thousands. "
+                    "Set ingest.decimal_mark to comma or point",
+                )
+            mark = "comma" if either[1] == "," else "point"
         parsed[index] = _WORDS.get(text.rstrip("."), _number(text, mark))
     unreadable = np.isnan(parsed) & np.array([text not in BLANKS for text in texts], bool)
     return parsed[at], unreadable[at]
+
+
+def plain_numbers(column: Column) -> Floats | None:
+    """The values, if every cell is empty or a number as programs write it."""
+    try:
+        column.slice(0, 100).cast(pa.float64(), safe=False)  # a cast is slow to fail on many cells
+        return column.cast(pa.float64(), safe=False).to_numpy()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
 
 
 def _decimal_mark(text: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from raykt.ingest.attempts.rows import Rows
 from raykt.ingest.files import Source
 from raykt.ingest.ledger import Ledger, few_of
 from raykt.ingest.values import as_text
-from raykt.schema import SKILL_SEPARATOR, Ints, codes
+from raykt.schema import SKILL_SEPARATOR, TEXT, Ints, codes
 from raykt.store import File
 
 
@@ -123,6 +124,8 @@ def _counts(table: pa.Table, ledger: Ledger) -> dict[str, int]:
     skill, sets = codes(table["skill_id"])
     if unskilled := int((skill == pc.index(sets, NO_SKILL).as_py()).sum()):
         ledger.note(f"{unskilled:,} attempts name no skill. They are kept, under the skill `{NO_SKILL}`.")
+    skills = sorted(pc.unique(pc.split_pattern(sets, SKILL_SEPARATOR).flatten()).to_pylist())
+    _note_spellings(table, skills, ledger)
     if "timestamp" not in table.column_names:
         ledger.note(
             "There are no timestamps, so attempts are in the order of `order_id`, or else of the rows."
@@ -133,7 +136,21 @@ def _counts(table: pa.Table, ledger: Ledger) -> dict[str, int]:
         "attempts": len(table),
         "students": len(table["student_id"].chunk(0).dictionary),
         "correct": pc.sum(table["correct"], min_count=0).as_py(),
-        "skills": len(pc.unique(pc.split_pattern(sets, SKILL_SEPARATOR).flatten())),
+        "skills": len(skills),
         "items": len(table["item_id"].chunk(0).dictionary) if "item_id" in table.column_names else 0,
         "rows": len(table) + ledger.merged.total() + ledger.total(),
     }
+
+
+def _note_spellings(table: pa.Table, skills: list[str], ledger: Ledger) -> None:
+    """Labels are taken as written, so say where that may not be what was meant."""
+    first: dict[str, str] = {}
+    for skill in skills:
+        if (
+            other := first.setdefault(unicodedata.normalize("NFKC", skill).casefold().rstrip("."), skill)
+        ) != skill:
+            ledger.note(f"Skills spelled almost alike, such as `{other}` and `{skill}`, count as different.")
+            break
+    for name in table.column_names:
+        if table[name].type == TEXT and pc.any(pc.match_substring(codes(table[name])[1], "\ufffd")).as_py():
+            ledger.note(f"Some characters in `{name}` could not be decoded. Set ingest.encoding.")

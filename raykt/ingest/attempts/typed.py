@@ -76,7 +76,8 @@ class Typing:
     def times(self, target: str, column: Column) -> Floats:
         seconds, unreadable = times(column, self.config, self.layout.any_lone_date)
         self.set_aside(unreadable, BAD_TIME)
-        if key(self.mapped[target]) == "time" and target not in self.config.columns and (seconds < 1e8).any():
+        is_guess = target not in self.config.columns and target not in self.layout.columns
+        if is_guess and key(self.mapped[target]) == "time" and (seconds < 1e8).any():
             raise Unclear(
                 int((seconds < 1e8).argmax()),
                 "this may be when the attempt began or how long it took. Set ingest.columns.timestamp or "
@@ -86,7 +87,9 @@ class Typing:
 
     def measures(self, target: str, column: Column) -> Floats:
         """An optional number. A few unreadable ones cost their attempts nothing but that value."""
-        values, unreadable = numbers(column, self.config.decimal_mark, self.semicolons)
+        # Milliseconds come whole, so a mark before three digits is for thousands.
+        whole = ("comma" if self.semicolons else "point") if target == "response_time_ms" else None
+        values, unreadable = numbers(column, self.config.decimal_mark or whole, self.semicolons)
         if target.startswith("response_time"):
             values = np.where(values < 0, np.nan, values)
         if count := int((unreadable := unreadable & self.kept).sum()):

@@ -23,6 +23,7 @@ TOO_LONG = Reason("longer than ingest.max_line_mb", "Shorten it, or raise that l
 Reject = Callable[[int, Reason], None]  # told of each row that cannot be read
 
 _JSON_START = re.compile(r'^\s*(\[\s*)?\{\s*["}\']|\A\s*\[\s*[\[\]]', re.MULTILINE)
+_UNMARKED_ENCODINGS = ["utf_8", "cp1252", "latin_1"]
 _OTHER_FILES = (
     b"PK\x03\x04",
     b"\xd0\xcf\x11\xe0",
@@ -102,8 +103,9 @@ def _unmarked_encoding(stream: IO[bytes]) -> str:
 
     blocks = iter(lambda: stream.read(MB) + stream.readline(MB), b"")
     sample = next((block for block in blocks if not block.isascii()), b"")
-    match = from_bytes(sample, cp_isolation=["utf_8", "cp1252", "latin_1"], threshold=1).best()
-    return match.encoding if match else "utf-8"
+    # The first that fits, not the likeliest: on little text, valid UTF-8 can look like something else.
+    fits = from_bytes(sample, cp_isolation=_UNMARKED_ENCODINGS, threshold=float("inf"))
+    return min((match.encoding for match in fits), key=_UNMARKED_ENCODINGS.index, default="utf_8")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """DataShop's student-step and transaction exports, and the KDD Cup 2010 files that came from it."""
 
 import re
+import unicodedata
 from functools import partial
 
 import pyarrow as pa
@@ -11,14 +12,14 @@ from raykt.errors import InputError
 from raykt.ingest.columns import Names, find, key, match
 from raykt.ingest.files import Sheet
 from raykt.ingest.formats.layout import SKIP, Derived, Format, Layout
-from raykt.ingest.values import Column
+from raykt.ingest.values import Column, labels
 from raykt.schema import SKILL_SEPARATOR
 
 _KC_COLUMN = re.compile(r"kc[ _]?\((.+)\)(?:#\d+|\.\d+)?", re.IGNORECASE)
 # The tutor's own model comes first, and the two that DataShop adds to every data set come last.
 _MODEL_RANKS = {"default": -2, "original": -1, "uniquestep": 1, "singlekc": 2}
 _GRADES = {"correct": "1", "incorrect": "0", "hint": "0", "error": "0", "bug": "0", "ok": "1"}
-_GRADES |= {"initial_hint": "0", "hint_level_change": "0"}
+_GRADES |= {"initialhint": "0", "hintlevelchange": "0"}
 
 
 def _steps(sheet: Sheet, config: IngestConfig) -> Layout:
@@ -54,7 +55,7 @@ def _layout(sheet: Sheet, config: IngestConfig, names: Names) -> Layout:
     if "skill_id" not in config.columns:
         models: dict[str, list[str]] = {}
         for column in sheet.header:
-            if found := _KC_COLUMN.fullmatch(column):
+            if found := _KC_COLUMN.fullmatch(unicodedata.normalize("NFKC", column)):
                 models.setdefault(found[1], []).append(column)
         model = _kc_model(list(models), sheet, config)
         columns["skill_id"] = Derived(models[model], partial(_joined, SKILL_SEPARATOR))
@@ -93,8 +94,7 @@ def _joined(separator: str, *columns: Column) -> Column:
 
 def _grade(outcome: Column) -> Column:
     """A hint before any answer counts as wrong, as it does in DataShop's own error rates."""
-    at = pc.index_in(pc.utf8_lower(pc.utf8_trim_whitespace(outcome)), pa.array(list(_GRADES)))
-    return pc.take(pa.array(list(_GRADES.values())), at)
+    return pa.chunked_array([labels(outcome, lambda text: _GRADES.get(key(text))).cast(pa.string())])
 
 
 def _ungraded(outcome: Column) -> Column:
