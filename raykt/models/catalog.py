@@ -14,6 +14,7 @@ from raykt.schema import Floats, Ints, codes, student_starts
 PARTS = 5  # a training student's difficulties come from the other parts, as a new student's come from all
 LEVELS = {"skill_id": 1.0, "difficulty_band": 1.0, "item_id": 2.0}  # each one's ridge, coarsest first
 STUDENT_RIDGE = 1.5
+ROUNDS = 4
 EMBEDDED_LABELS, EMBEDDED_MIN_STUDENTS = 4096, 30
 
 
@@ -82,28 +83,25 @@ def fit_catalog(attempts: pa.Table, scores: pa.Table | None, part: Ints) -> Cata
     students, _ = memberships(attempts, "student_id")
     base = np.float32(np.log((y.sum() + 1) / (len(y) - y.sum() + 1)))
 
-    # Allowing for ability keeps an item from looking hard because weak students get it.
-    logit = np.full((len(y), 1), base)
-    ridges = [*(LEVELS[level] for level in present), STUDENT_RIDGE]
-    designs = [*present.values(), students]
-    effects = [np.zeros((design.shape[1], 1), np.float32) for design in designs]
-    for _ in range(3):
-        for design, effect, ridge in zip(designs, effects, ridges, strict=True):
-            _newton_step(design, effect, logit, y, np.ones((1, 1), bool), ridge)
-    ability = students @ effects[-1]
-
-    logit = np.repeat(base + ability, PARTS + 1, axis=1)
+    # A Rasch model for each part, and one for all. Allowing for ability keeps an item from looking hard
+    # because weak students get it.
+    designs = present | {"student_id": students}
+    ridges = LEVELS | {"student_id": STUDENT_RIDGE}
     included = part[:, None] != np.arange(PARTS + 1)
-    arrays = {}
-    for level, (design, labels) in levels.items():
-        effect = evidence = np.zeros((len(labels), PARTS + 1), np.float32)
-        for _ in range(3 if level in present else 0):
-            evidence = _newton_step(design, effect, logit, y, included, LEVELS[level])
-        arrays[f"{level}.effect"], arrays[f"{level}.evidence"] = (
-            np.pad(each, ((0, 1), (0, 0))) for each in (effect, evidence)
-        )
-        arrays[f"{level}.embedding"] = _embedding_rows(design, students)
-    difficulty = logit[np.arange(len(y)), part] - base - ability[:, 0]
+    logit = np.full(included.shape, base)
+    sizes = {level: len(labels) for level, (_, labels) in levels.items()} | {"student_id": students.shape[1]}
+    effects = {level: np.zeros((size, PARTS + 1), np.float32) for level, size in sizes.items()}
+    evidence = dict(effects)
+    for _ in range(ROUNDS):
+        for level, design in designs.items():
+            evidence[level] = _newton_step(design, effects[level], logit, y, included, ridges[level])
+
+    arrays = {f"{level}.effect": np.pad(effects[level], ((0, 1), (0, 0))) for level in LEVELS}
+    arrays["item_id.evidence"] = np.pad(evidence["item_id"], ((0, 1), (0, 0)))
+    for level in "skill_id", "item_id":
+        arrays[f"{level}.embedding"] = _embedding_rows(levels[level][0], students)
+    # A student's ability is zero in their own part's model.
+    difficulty = logit[np.arange(len(y)), part] - base
     x = np.column_stack([np.ones_like(y), difficulty])
     arrays["calibration"] = fit_logistic(x, y, 10.0, base + difficulty) + np.float32([base, 1])
 

@@ -21,6 +21,8 @@ class Gate(nn.Module):
         super().__init__()
         self.config = config
         self.policy = nn.Sequential(nn.Linear(inputs, 16), nn.Tanh(), nn.Linear(16, 2))
+        for weight in self.policy[-1].parameters():
+            nn.init.zeros_(weight)
         self.policy.requires_grad_(config.learner != "fixed")
         # A batch holds histories of like length, and so few cohorts. Φ is taken over running means.
         self.register_buffer("gap_sum", torch.zeros(COHORTS), persistent=False)
