@@ -48,7 +48,7 @@ def evaluate(test: Scored, validation: Scored, config: EvaluateConfig, seed: int
                 if name in BINNED and metric in ("auc", "acc"):
                     _add_spread(result, key, spread(replace(resampled, estimate=given), seed))
             if model in test.alpha:
-                result.add((model, name, "alpha"), mean(cells, test.alpha[model]).estimate)
+                result.add((model, name, "alpha"), mean(cells, test.alpha[model], "clipped").estimate)
         add_thresholds(result, cohorting, cells, test, validation)
 
     _add_short_histories(result, history, correct, rank, unit)
@@ -90,9 +90,9 @@ def _add_short_histories(
     if len(history.labels) < 2 or history.students.min() < MIN_STUDENTS:
         return
     cells, short_less_rest = Cells(history.index, 2, unit), np.array([[1.0, -1.0]])
-    measured = {model: auc(cells, correct, rank[model]) for model in result.models}
-    for model, own in measured.items():
-        for metric, resampled in ("auc", own), ("auc_vs_reference", own - measured[REFERENCE]):
+    measured = {model: {"auc": auc(cells, correct, rank[model])} for model in result.models}
+    for model in result.models:
+        for metric, resampled in _with_differences(model, measured):
             result.estimates[model, history.name, metric] = resampled.estimate
             result.estimates[model, history.name, f"{metric}_gap"] = resampled.contrast(short_less_rest)
         gap = result.estimates[model, history.name, "auc_gap"].first()

@@ -16,7 +16,8 @@ MAX_UNITS = 4096  # more students than this leave in random blocks, which bounds
 MIN_STUDENTS = 5  # fewer give no interval
 ALPHA = 0.05
 
-Scale = Literal["share", "positive", "distance", "any"]
+# How an interval keeps within bounds: as a proportion, on the log scale, cut off at 0 and 1, or not at all.
+Scale = Literal["share", "positive", "clipped", "any"]
 
 
 class Cells:
@@ -60,7 +61,7 @@ class Estimate:
         t, value = t_quantile(self.df, alpha / 2), self.value
         if self.scale == "any":
             return value - t * self.se - self.bias, value + t * self.se + self.bias
-        if self.scale == "distance":
+        if self.scale == "clipped":
             return np.maximum(value - t * self.se - self.bias, 0), np.minimum(value + t * self.se, 1)
         if self.scale == "positive":
             stretch = np.exp(t * self.se / value)

@@ -78,7 +78,7 @@ def calibration_error(cells: Cells, correct: Flags, p: Floats) -> Resampled:
     gaps = sums.astype(np.float64, copy=False).reshape(-1, CALIBRATION_BINS).T  # [bins, cells]
     value = np.abs([cells.total(gap) for gap in gaps]).sum(0) / cells.total(cells.rows)
     left_out = np.abs([cells.others(gap) for gap in gaps]).sum(0) / cells.others(cells.rows)
-    result = jackknife(cells, value, left_out, cells.rows, "distance")
+    result = jackknife(cells, value, left_out, cells.rows, "clipped")
     # Noise gives even a perfect model a gap in every bin, so the interval reaches that much further down.
     noise = np.sum([ratio(cells, gap, cells.rows).estimate.se for gap in gaps], 0) * np.sqrt(2 / np.pi)
     return replace(result, estimate=replace(result.estimate, bias=noise))

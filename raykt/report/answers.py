@@ -10,6 +10,13 @@ from raykt.schema import REFERENCE
 
 SMALL_GAP = 0.02  # of AUC: "as well" needs an interval that rules out a larger gap
 
+FIRM, ROUGH = 0.02, 0.1  # half the width of an interval
+VARIANTS = {
+    "baseline": "It predicts from past answers alone.",
+    "features": "It predicts from past answers and the other evidence, joined.",
+    "rl": "It predicts from past answers and the other evidence, weighed by the gate.",
+}
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -84,7 +91,7 @@ def _short(evaluation: Evaluation, model: str) -> tuple[str, str, list[str]]:
         return "Yes. Their answers are predicted better.", "good", detail
     if least > -SMALL_GAP:
         return f"Yes, to within {SMALL_GAP} of AUC.", "good", detail
-    return f"No clear gap, but one of up to {fixed(-least, 2)} is possible.", "unsure", detail
+    return "No clear gap, but one cannot be ruled out.", "unsure", detail
 
 
 def _helped(evaluation: Evaluation, run: Run) -> tuple[str, str, list[str]]:
@@ -105,8 +112,8 @@ def _helped(evaluation: Evaluation, run: Run) -> tuple[str, str, list[str]]:
     if not run["profile"]["dialogues"]:
         detail.append("This run used no dialogues.")
     for name, against, tests in (
-        (evidence_name(run), "the baseline", evidence),
-        ("the gate", "plain joining", gate),
+        (evidence_name(run), "past answers alone", evidence),
+        ("the gate", "having no gate", gate),
     ):
         subject = name[0].upper() + name[1:]
         if not tests:
@@ -114,18 +121,32 @@ def _helped(evaluation: Evaluation, run: Run) -> tuple[str, str, list[str]]:
             continue
         outcome, tone, model = _outcome(tests, run["chosen"])
         verdicts.append(f"{subject} {outcome}.")
-        detail.append(f"Against {against}, {model} changes AUC by {phrase(tests[model], signed)}.")
+        detail.append(f"Compared with {against}, {model} changes AUC by {phrase(tests[model], signed)}.")
         if tone == "plain" and tests[model].signs()[0]:
             detail.append(f"That is borderline, as one of {len(tests)} comparisons.")
+        if tests is evidence and tone == "good":
+            detail += _for_short_histories(evaluation, model)
         tones.add(tone)
     for model, name, cohort in harmed(evaluation)[:1]:
         detail.append(f"But {model} is worse than its baseline in the {name} cohort {cohort}.")
         tones.add("unsure")
+    if len(verdicts) == 2 and tones == {"plain"}:
+        verdicts = [f"Neither {evidence_name(run)} nor the gate made a clear difference."]
     return (
         " ".join(verdicts),
         next(tone for tone in ("bad", "unsure", "good", "plain") if tone in tones),
         detail,
     )
+
+
+def _for_short_histories(evaluation: Evaluation, model: str) -> list[str]:
+    """A gain overall may pass by the students it is meant for."""
+    gain = evaluation.estimates.get((model, "history", "auc_vs_baseline"))
+    if gain is None:
+        return []
+    sign = evaluation.estimates[model, "history", "auc_vs_baseline_gap"].signs()[0]
+    share = {1: ", more than for the rest", 0: "", -1: ", less than for the rest"}[sign]
+    return [f"For short histories the change is {phrase(gain, signed)}{share}."]
 
 
 def _outcome(tests: dict[str, Estimate], chosen: str) -> tuple[str, str, str]:
@@ -166,10 +187,11 @@ def _sure(evaluation: Evaluation, model: str) -> tuple[str, str, list[str]]:
         return "Not at all: there is too little data.", "bad", [f"No interval can be given from {basis}."]
     low, high = overall.interval()
     reach = (high[0] - low[0]) / 2
-    verdict = f"AUC is known to ±{fixed(reach)} overall"
+    verdict = f"{_firmness(reach).capitalize()} overall (AUC ±{fixed(reach)})"
     low_by_cohort, high_by_cohort = evaluation.estimates[model, "volume", "auc"].interval()
     if len(low_by_cohort) > 1 and np.isfinite(low_by_cohort).any():
-        verdict += f", and to ±{fixed(np.nanmedian(high_by_cohort - low_by_cohort) / 2)} in a typical cohort"
+        typical = np.nanmedian(high_by_cohort - low_by_cohort) / 2
+        verdict += f", and {_firmness(typical)} for a typical cohort (±{fixed(typical)})"
     detail = [
         f"On {basis}, {model} has an AUC of {phrase(overall)} and calls "
         f"{percent(evaluation.estimates[model, 'overall', 'acc'].value[0])} of answers correctly."
@@ -180,16 +202,26 @@ def _sure(evaluation: Evaluation, model: str) -> tuple[str, str, list[str]]:
         f"{lead[sign]} item difficulty alone "
         f"({fixed(evaluation.estimates[REFERENCE, 'overall', 'auc'].value[0])})."
     )
-    return f"{verdict}.", "plain" if sign > 0 and reach < SMALL_GAP else "unsure", detail
+    return f"{verdict}.", "plain" if sign > 0 and reach < FIRM else "unsure", detail
+
+
+def _firmness(reach: float) -> str:
+    return "firm" if reach < FIRM else "rough" if reach < ROUGH else "very rough"
 
 
 def _in_use(run: Run) -> tuple[str, str, list[str]]:
     promotion, chosen = run["promotion"], run["chosen"]
-    champion = promotion["champion"]
+    champion, reason = promotion["champion"], promotion["reason"]
+    if 0 < promotion.get("details", {}).get("students", 0) < run["split"]["scored_students"]:
+        reason += (
+            " That check leaves out students who helped to choose it or to train the champion."
+            if champion
+            else " That check leaves out the students who helped to choose it."
+        )
     if promotion["promote"]:
         replaces = [f"It replaces {champion['model']} of run {champion['run_id']}."] if champion else []
-        return f"{chosen}, from this run.", "good", [promotion["reason"], *replaces]
-    refused = f"This run's {chosen}, which this page describes, was not promoted. {promotion['reason']}"
+        return f"{chosen}, from this run.", "good", [VARIANTS[chosen.split("/")[1]], reason, *replaces]
+    refused = f"This run's {chosen}, which this page describes, was not promoted. {reason}"
     if champion:
         return (
             f"Still {champion['model']}, from an earlier run.",

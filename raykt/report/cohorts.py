@@ -40,7 +40,7 @@ INTRODUCTIONS = {
     "progress": "Each student's history is cut into ten equal parts, from the first attempts to the last. "
     "A history shorter than ten leaves some parts empty, so the bins do not hold the same students.",
     "step": "This shows how soon a model gets to know a student. At the first attempt it knows "
-    "only the item.",
+    "nothing about them.",
 }
 
 
@@ -48,8 +48,7 @@ def sections(evaluation: Evaluation, run: Run) -> Iterator[Section]:
     for name, title in TITLES.items():
         cohorting = evaluation.cohortings[name]
         blocks: list[str | Table | Grid] = [INTRODUCTIONS[name]]
-        if name in BINNED:
-            blocks.append(_finding(evaluation, name, run["chosen"]))
+        blocks += [_finding(evaluation, name, run["chosen"])] if name in BINNED else _warm_up(evaluation, run)
         blocks += [_curves(evaluation, cohorting, run), _by_cohort(evaluation, cohorting, run["chosen"])]
         if name in BINNED:
             blocks += [_published(evaluation, name, metric) for metric in ("auc", "acc")]
@@ -92,7 +91,7 @@ def _finding(evaluation: Evaluation, name: str, model: str) -> str:
         text = "There is too little data here to say whether the bins differ."
     elif signs.any():
         sides = [
-            f"{side} the mean in {listed(list(labels[signs == sign]))}"
+            f"{side} the mean in bin{'s' * int(sum(signs == sign) > 1)} {listed(list(labels[signs == sign]))}"
             for side, sign in (("below", -1), ("above", 1))
             if sign in signs
         ]
@@ -100,7 +99,7 @@ def _finding(evaluation: Evaluation, name: str, model: str) -> str:
         for i in np.flatnonzero(
             (signs < 0) & (evaluation.spreads[REFERENCE, name, "auc"].from_mean.signs() < 0)
         )[:1]:
-            text += f" Item difficulty alone is low in {labels[i]} too."
+            text += f" Item difficulty alone is low in bin {labels[i]} too."
     elif across.figures["sd"][1] > 0 and sd > most:
         text += "The bins differ by more than chance, though no single one stands out."
     else:
@@ -112,6 +111,21 @@ def _finding(evaluation: Evaluation, name: str, model: str) -> str:
                 "if its curve is flatter."
             )
     return text
+
+
+def _warm_up(evaluation: Evaluation, run: Run) -> Iterator[str]:
+    model, labels = run["chosen"], evaluation.cohortings["step"].labels
+    ahead = np.flatnonzero(evaluation.estimates[model, "step", "auc_vs_reference"].signs() > 0)
+    if len(ahead):
+        yield f"{model} is first clearly ahead of item difficulty alone at attempt {labels[ahead[0]]}."
+    else:
+        yield f"At no attempt number is {model} clearly ahead of item difficulty alone."
+    if run["split"]["folds"] > 1 and evaluation.estimates[REFERENCE, "step", "auc"].value[0] < 0.5:
+        yield (
+            "An AUC below 0.5 at the first attempt can come from cross-validation itself. If all students "
+            "begin with the same item, their predictions differ only by fold, and a fold that did well is "
+            "predicted from the rest, who did worse."
+        )
 
 
 def _by_cohort(
@@ -133,7 +147,7 @@ def _by_cohort(
     }
     shown = list(range(len(cohorting.labels))) if shown is None else shown
     rows = [[cohorting.labels[i], *(column[i] for column in columns.values())] for i in shown]
-    note = "▲ and ▼ hold after allowing for the number of cohorts."
+    note = "▲ marks a gain and ▼ a loss that holds after allowing for the number of cohorts."
     if any(isinstance(each, Cell) and each.text == NONE for row in rows for each in row):
         note += (
             " A dash means too few students, answers all of one kind, or a withheld figure; "

@@ -79,7 +79,7 @@ def cohort_curves(
     run: Run,
 ) -> Picture:
     """The published figure. The left axis covers `span`, so that figures side by side share it."""
-    slanted = len(cohorting.labels) * max(map(len, cohorting.labels)) > 42
+    slanted = len(cohorting.labels) * max(map(len, cohorting.labels)) > 36
     axes = _panel(title, AXIS_NAMES[cohorting.name], run, bottom=0.235 if slanted else 0.15)
     x = np.arange(len(cohorting.labels))
     for label, estimate in lines.items():
@@ -118,19 +118,18 @@ def reliability(backbone: str, models: dict[str, str], evaluation: Evaluation, r
 
 
 def training(backbone: str, models: dict[str, str], run: Run) -> Picture:
-    axes = _panel(
-        f"{backbone.upper()}: log loss in training", "Epoch (solid: validation; dashed: training)", run
-    )
+    title = f"{backbone.upper()}: log loss in training"
+    axes = _panel(title, "Epoch (solid: validation; dashed: training)", run)
     for label, model in models.items():
-        for fold, curve in enumerate(run["models"].get(model, {}).get("curves", [])):
-            epoch, train, validation = (
-                np.array([point[key] for point in curve], float)
-                for key in ("epoch", "train_loss", "validation_loss")
-            )
-            axes.plot(
-                epoch, validation, label=None if fold else label, **LOOKS[label], linewidth=1, markersize=2.5
-            )
-            axes.plot(epoch, train, color=LOOKS[label]["color"], linestyle="--", linewidth=0.7, alpha=0.6)
+        folds = run["models"].get(model, {}).get("curves", [])
+        points = [
+            [[point[key] for key in ("epoch", "train_loss", "validation_loss")] for point in across_folds]
+            for across_folds in zip(*folds, strict=False)
+        ]
+        if points:
+            epoch, train, validation = np.array(points, float).mean(1).T
+            axes.plot(epoch, validation, label=label, **LOOKS[label])
+            axes.plot(epoch, train, color=LOOKS[label]["color"], linestyle="--", linewidth=0.9)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     return _finish(
         axes, f"training-{backbone}", f"Training and validation loss by epoch for {backbone.upper()}"

@@ -10,6 +10,7 @@ from raykt.report.answers import evidence_name
 from raykt.report.blocks import Cell, Grid, Run, Section, Table, fixed, signed
 
 MAX_ROWS = 12
+NEGLIGIBLE_RISE = 0.001  # in log loss
 
 
 def sections(evaluation: Evaluation, run: Run) -> Iterator[Section]:
@@ -85,7 +86,7 @@ def _importance(run: Run) -> Table:
     names = sorted({name for each in rises.values() for name in each})
     names.sort(key=lambda name: -sum(each.get(name) or 0 for each in rises.values()))
     # A floor keeps rises that are all next to nothing from filling their bars.
-    most = max([0.001, *(rise or 0 for each in rises.values() for rise in each.values())])
+    most = max([NEGLIGIBLE_RISE, *(rise or 0 for each in rises.values() for rise in each.values())])
     rows = [
         [
             name,
@@ -102,5 +103,7 @@ def _importance(run: Run) -> Table:
         rows,
         "The rise in validation log loss when one input is replaced by its mean. Inputs that say "
         "the same thing "
-        "cover for each other, and these figures have no intervals.",
+        "cover for each other, and these figures have no intervals."
+        + " No single input matters much here."
+        * (most == NEGLIGIBLE_RISE),
     )

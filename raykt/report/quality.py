@@ -53,7 +53,7 @@ def overall(evaluation: Evaluation, run: Run) -> Section:
         rows,
         "Each difference is paired on the same students, so it is sharper than the two intervals "
         "above suggest. "
-        "▲ is a gain and ▼ a loss that hold after allowing for the number of models compared.",
+        "▲ marks a gain and ▼ a loss that holds after allowing for the number of models compared.",
     )
     return Section("models", "The models", [scores, paired])
 

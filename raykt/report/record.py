@@ -148,7 +148,11 @@ def training(evaluation: Evaluation, run: Run) -> Section:
         "training",
         "Training and cost",
         [
-            Grid(curves, "Each fold has its own lines." * (run["split"]["folds"] > 1)),
+            Grid(
+                curves,
+                "Each line is the mean of the folds, up to the last epoch that all of them ran."
+                * (run["split"]["folds"] > 1),
+            ),
             Grid(
                 [
                     Table("Time by stage", [], times),

@@ -32,7 +32,7 @@ def spoiled_for_single_attempts(whole, model):
     [
         ({}, "The dialogues helped. The gate made no clear difference."),
         ({"rl": 0.1}, "The dialogues helped. The gate helped."),
-        ({"baseline": 0.4}, "The dialogues made no clear difference. The gate made no clear difference."),
+        ({"baseline": 0.4}, "Neither the dialogues nor the gate made a clear difference."),
         ({"baseline": 0.1, "rl": 0.8}, "The dialogues hurt. The gate hurt."),
         (
             {"baseline": 0.4, "features": 0.1, "rl": 0.8},
@@ -50,6 +50,7 @@ def test_a_gain_at_one_cohorts_cost_is_said_so():
     assert found[SHORT].verdict.startswith("No. ")
     assert "dkt/rl is worse than its baseline in the volume cohort 1." in " ".join(found[HELPED].detail)
     assert found[HELPED].tone != "good"
+    assert "less than for the rest" in " ".join(found[HELPED].detail)
 
 
 @pytest.mark.parametrize(

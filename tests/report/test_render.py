@@ -81,9 +81,11 @@ def test_the_page_opens_offline_and_fits_a_phone_and_paper(files, tmp_path):
         assert page.locator(".verdict").last.bounding_box()["y"] < page.viewport_size["height"]
         page.set_viewport_size({"width": 360, "height": 740})
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.locator("article summary").first.is_visible()
         page.emulate_media(media="print")
         page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins
         assert page.evaluate("document.documentElement.scrollWidth") == 688
+        assert "It beats chance." in page.inner_text(".answers")
     assert problems == []
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
 
