@@ -161,14 +161,15 @@ def _published(evaluation: Evaluation, name: str, metric: str) -> Table:
     for model in evaluation.models:
         across = evaluation.spreads[model, name, metric]
         figure = across.figures
-        worst = "" if across.worst is None else f"in {evaluation.cohortings[name].labels[across.worst]}"
+        if across.worst is None:
+            continue
         rows.append(
             [
                 model_name(model),
                 cell(*figure["mean"]),
                 Cell(fixed(figure["sd"][0])),
                 cell(*figure["sd_chance"]),
-                Cell(fixed(figure["min"][0]), worst),
+                Cell(fixed(figure["min"][0]), f"in {evaluation.cohortings[name].labels[across.worst]}"),
                 Cell(fixed(figure["max"][0])),
                 Cell(fixed(figure["median"][0])),
                 cell(*figure["gap"], signed),

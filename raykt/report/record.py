@@ -116,6 +116,9 @@ def data(run: Run) -> Section:
         for key, action in (("merged", "merged"), ("set_aside", "set aside"))
         for reason, count in record[key].items()
     ]
+    notes = [note for note in counts["notes"] if "/" not in note]  # a file may be named after its student
+    if private := len(counts["notes"]) - len(notes):
+        notes.append(f"manifest.json has {counted(private, 'more note')} on the input files.")
     return Section(
         "data",
         "The data",
@@ -127,7 +130,7 @@ def data(run: Run) -> Section:
             Table("What was merged or set aside", [], changed)
             if changed
             else "Nothing was merged or set aside.",
-            *counts["notes"],
+            *notes,
         ],
     )
 

@@ -6,6 +6,8 @@ from html import unescape
 
 from raykt.evaluate import profile
 
+NOTES = ["There are no timestamps.", "/input/pupil-0000007.csv has no rows."]
+
 
 def manifest(scored, evaluation, night=0, dialogues=True, **changes):
     picture = profile(scored.attempts, None)
@@ -20,7 +22,7 @@ def manifest(scored, evaluation, night=0, dialogues=True, **changes):
         "started_at": f"{started.isoformat()}Z",
         "synthetic": False,
         "data": counts
-        | {"correct": 5, "items": 40, "rows": 99, "merged": {}, "set_aside": {"no skill": 3}, "notes": []},
+        | {"correct": 5, "items": 40, "rows": 99, "merged": {}, "set_aside": {"no skill": 3}, "notes": NOTES},
         "dialogues": {"engine": "encoder", "model": "some/encoder", "merged": {}, "set_aside": {}}
         | dict.fromkeys(("dialogues", "attempts_with_dialogue", "scored"), 90)
         | dict.fromkeys(("reused", "failed", "shortened", "generated_tokens"), 0)

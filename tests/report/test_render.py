@@ -57,6 +57,7 @@ def test_a_synthetic_term_is_marked_in_every_file(files):
 def test_no_student_or_small_group_is_named(files):
     assert not any(b"pupil-" in content or b"Tiny Academy" in content for content in files.values())
     assert "1 group of fewer than 10" in words(files)
+    assert "There are no timestamps. manifest.json has 1 more note" in words(files)
 
 
 def test_a_groups_name_is_not_a_formula(files):
