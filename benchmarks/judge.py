@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.common import print_table
 from raykt import console, ingest
 from raykt.config import Config, load_config
 from raykt.extract import agreement, attempt_features, extract, read_labels
@@ -66,12 +67,6 @@ def _plain_rule(item: str, case: Case) -> float:
     if item == "mastery":
         return -len(case.turns)
     return float(any("?" in text for speaker, text in case.turns if speaker == "student"))
-
-
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(cells)} |")
-    print()
 
 
 def main() -> None:

@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.judge import PUBLIC_DATA, print_table, read_set
+from benchmarks.common import print_table
+from benchmarks.judge import PUBLIC_DATA, read_set
 from raykt.extract.case import PROBE, Case
 from raykt.extract.choose import choose_judge
 from raykt.extract.engines import prompts
@@ -38,25 +39,18 @@ def own_tokens(tokenizer: Any, cases: list[Case]) -> int:
 
 
 def computed_tokens(to_ids: PromptTokens, cases: list[Case], block: int) -> int:
-    """What a prefix cache of whole blocks leaves to compute, once it holds the instructions.
-
-    Only a dialogue's own requests share its blocks: dialogues on one problem get no credit for it.
-    """
-
-    def run(case: Case, cached: set[int]) -> int:
-        computed = 0
+    """What a prefix cache of whole blocks leaves to compute, once it holds the instructions."""
+    cached: set[int] = set()
+    computed = 0
+    for case in (PROBE, *cases):
         for ids in to_ids(case):
             prefix = hit = 0
             for end in range(block, len(ids) + 1, block):
                 prefix = hash((prefix, *ids[end - block : end]))
                 hit = end if prefix in cached and end < len(ids) else hit
                 cached.add(prefix)
-            computed += len(ids) - hit
-        return computed
-
-    instructions: set[int] = set()
-    run(PROBE, instructions)
-    return sum(run(case, set(instructions)) for case in cases)
+            computed += 0 if case is PROBE else len(ids) - hit
+    return computed
 
 
 def measure(engine: Vllm, sample: list[Case], every: list[Case]) -> dict[str, float]:
@@ -100,6 +94,7 @@ def main() -> None:
     every = [case.within(judge.max_dialogue_bytes) for case in cases.values()]
     sample = random.Random(args.seed).sample(every, args.dialogues)
     engine, results = Vllm(judge, config.extract), {}
+    engine.score(sample[:2])  # the first mode should not pay for warming the kernels
     for mode in prompts.MODES:
         engine.prepare(judge.model_copy(update={"mode": mode}))
         results[mode] = measure(engine, sample, every)

@@ -50,7 +50,7 @@ class OpenAI(Engine):
         )
         self.threads = ThreadPoolExecutor(settings.max_requests)
         self.counting = threading.Lock()
-        self.asks = prompts.asks(judge)
+        self.asks = prompts.asks(judge, can_open_reply=False)
 
     def score(self, cases: list[Case]) -> list[Verdict]:
         return list(self.threads.map(self._verdict, cases))
@@ -62,7 +62,8 @@ class OpenAI(Engine):
     def _verdict(self, case: Case) -> Verdict:
         for shorter in case.shrinking():
             try:
-                return replace(self._judge(prompts.transcript(shorter)), shortened=shorter is not case)
+                verdict = self._judge("".join(prompts.transcript(shorter)))
+                return replace(verdict, shortened=shorter is not case)
             except _RefusedError as error:
                 if str(error) != prompts.NO_ROOM:
                     return Verdict(failure=str(error))

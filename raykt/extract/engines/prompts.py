@@ -37,10 +37,15 @@ class Ask:
     instruction: str
     question: str
     schema: dict[str, Any] | None = None  # of the JSON to generate; without one, the answer is a label
+    opening: str = ""  # of the model's reply, written for it
 
 
-def asks(judge: Judge) -> list[Ask]:
+def asks(judge: Judge, can_open_reply: bool) -> list[Ask]:
     items = judge.rubric.items
+    if judge.mode == "labels" and can_open_reply:  # then the prompts differ in their last few tokens alone
+        answer = "After the dialogue, answer for one item: its name, a colon, and then Yes or No."
+        instruction = _instruction(items, answer)
+        return [Ask(instruction, "Answer Yes or No.", opening=f"{item.name}:") for item in items]
     if judge.mode == "labels":
         instruction = _instruction(items, "After the dialogue comes one question. Answer Yes or No.")
         return [Ask(instruction, f"Yes or No: {item.question}") for item in items]
@@ -68,9 +73,14 @@ def _json_ask(items: Sequence[Item]) -> Ask:
     return Ask(_instruction(items, answer), "Answer in JSON.", schema)
 
 
-def transcript(case: Case) -> str:
+def transcript(case: Case) -> tuple[str, str]:
+    """The unit and problem, and then the turns."""
     context = [(name, text) for name, text in (("unit", case.unit), ("problem", case.problem)) if text]
-    return "".join(f"{_turn(speaker, text)}\n" for speaker, text in (*context, *case.turns))
+    return _lines(context), _lines(case.turns)
+
+
+def _lines(turns: Sequence[tuple[str, str]]) -> str:
+    return "".join(f"{_turn(speaker, text)}\n" for speaker, text in turns)
 
 
 def _turn(speaker: str, text: str) -> str:

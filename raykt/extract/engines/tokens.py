@@ -6,6 +6,7 @@ from raykt.errors import InputError
 from raykt.extract.case import Case
 from raykt.extract.engines import prompts
 
+BLOCK_TOKENS = 32  # suits blocks of 16 too, so that a prompt is the same on any hardware
 _PLACE = "RAYKT_TRANSCRIPT"
 
 
@@ -28,15 +29,26 @@ class PromptTokens:
                 enable_thinking=False,
                 date_string="01 Jan 2026",
             )
-            self.frames.append(
-                [tokenizer.encode(part, add_special_tokens=False) for part in text.split(_PLACE)]
-            )
+            before, after = text.split(_PLACE)
+            self.frames.append([self._encode(before), self._encode(after), self._encode(ask.opening)])
+        self.shared = len(asks) > 1 and all(frame[:2] == self.frames[0][:2] for frame in self.frames)
+        self.dash, self.newline = self._encode(" -")[-1], self._encode("\n")[-1]
 
     def __call__(self, case: Case) -> list[list[int]]:
         """A prompt for each ask."""
-        text = prompts.transcript(case)
-        ids = self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
-        return [before + ids + after for before, after in self.frames]
+        problem, turns = (self._encode(text, plain=True) for text in prompts.transcript(case))
+        if self.shared:
+            # A rule of dashes under the problem makes the shared part end with a cache block.
+            # Otherwise every ask would compute that block again.
+            before, after, _ = self.frames[0]
+            if gap := -sum(map(len, (before, problem, turns, after))) % BLOCK_TOKENS:
+                problem += [self.dash] * (gap - 1) + [self.newline]
+        return [before + problem + turns + after + opening for before, after, opening in self.frames]
+
+    def _encode(self, text: str, plain: bool = False) -> list[int]:
+        return self.tokenizer.encode(
+            text, add_special_tokens=False, split_special_tokens=plain, verbose=False
+        )
 
 
 def label_ids(tokenizer: Any) -> list[list[int]]:

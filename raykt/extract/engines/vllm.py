@@ -58,7 +58,8 @@ class Vllm(Engine):
         """Set the rubric and mode. The weights stay."""
         from vllm.sampling_params import SamplingParams, StructuredOutputsParams
 
-        self.judge, asks, tokenizer = judge, prompts.asks(judge), self.llm.get_tokenizer()
+        self.judge = judge
+        asks, tokenizer = prompts.asks(judge, can_open_reply=True), self.llm.get_tokenizer()
         self.prompts = PromptTokens(tokenizer, asks)
         if judge.mode == "labels":
             self.labels = label_ids(tokenizer)
@@ -120,8 +121,9 @@ def engine_args(judge: Judge, settings: ExtractConfig) -> dict[str, Any]:
         "revision": judge.revision,
         "max_model_len": min(config.get("max_position_embeddings", math.inf), MAX_CONTEXT_TOKENS),
         "enable_prefix_caching": True,
-        # Each question computes the dialogue's last, partial block again. The CPU kernels start at 32.
+        # Only whole blocks are shared, so small ones waste least. The CPU kernels start at 32.
         "block_size": 32 if _is_cpu_build() else 16,
+        "use_tqdm_on_load": False,
         "enforce_eager": _is_cpu_build(),
         "structured_outputs_config": {"backend": "xgrammar", "disable_any_whitespace": True},
     }
