@@ -47,7 +47,8 @@ class IngestConfig(Settings):
         from zoneinfo import ZoneInfo
 
         try:
-            ZoneInfo(name)
+            if name != "UTC":  # which needs no zone database
+                ZoneInfo(name)
         except (KeyError, ValueError, OSError):
             raise ValueError("give an IANA time zone, such as America/Chicago") from None
         return name

@@ -18,8 +18,8 @@ DAY_S = 86_400
 BAD_TIME = Reason("with an unreadable time", "Write it as 2024-09-13T10:00:00Z or as epoch seconds.")
 
 _SPELLED = (
-    r"(?i)^(?P<day>.*?)(?:(?:,?\s+(?:at\s)?|T)(?P<hour>\d\d?):(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d(?:[.,]\d+)?))?[\s\pZ]*(?P<half>[ap]\.?m\b\.?)?\s*(?P<zone>.*))?$"
+    r"(?i)^(?P<day>.*?)(?:(?:,?\s+(?:at\s)?|T)(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
+    r"(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?[\s\pZ]*(?P<half>[ap]\.?m\b\.?)?\s*(?P<zone>.*))?$"
 )
 _DAY_OR_MONTH = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d\d|\d{4})")
 _ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EDT": -4, "EST": -5, "CDT": -5}

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from raykt.schema import SKILL_SEPARATOR, TEXT, Flags, Floats, codes
 
-Column = pa.ChunkedArray
+Column: TypeAlias = pa.ChunkedArray
 
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", ".", "\\n"}
 _YES = ["true", "t", "yes", "y", "correct", "right", "pass", "passed", "wahr", "vrai", "verdadero"]
@@ -29,15 +30,23 @@ class Unclear(Exception):
 
 def as_text(column: Column) -> Column:
     kind = column.type
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        return pc.binary_join(column.cast(pa.list_(pa.string())), SKILL_SEPARATOR)
     if pa.types.is_floating(kind):  # ids become floats in a data frame with gaps
         column = pc.if_else(pc.is_nan(column), None, column)
         with suppress(pa.ArrowInvalid):
             column = column.cast(pa.int64())
-    if kind == pa.uuid():
-        return pa.chunked_array([[one and str(one) for one in column.to_pylist()]], pa.string())
-    return column.cast(pa.string())
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        if pa.types.is_nested(kind):
+            if not pc.list_flatten(column).null_count:
+                return pc.binary_join(column.cast(pa.list_(pa.string())), SKILL_SEPARATOR)
+        elif kind != pa.uuid():
+            return column.cast(pa.string())
+    return pa.chunked_array([list(map(_spelled_out, column.to_pylist()))], pa.string())
+
+
+def _spelled_out(value: object) -> str | None:
+    if isinstance(value, list):
+        return SKILL_SEPARATOR.join(str(one) for one in value if one is not None)
+    return None if value is None else value.hex() if isinstance(value, bytes) else str(value)
 
 
 def clean(text: str) -> str:
@@ -47,17 +56,22 @@ def clean(text: str) -> str:
 
 def identifiers(column: Column) -> Column:
     """Clean text, null where blank. `7.0` is `7` only if every id is written so."""
-    column = pc.utf8_trim_whitespace(as_text(column))
-    if not pc.all(pc.string_is_ascii(column), min_count=0).as_py():
-        column = pa.chunked_array([[text and clean(text) for text in column.to_pylist()]], pa.string())
-    if pc.any(blank := pc.equal(column, "")).as_py():
-        column = pc.if_else(blank, None, column)
+    column = pa.chunked_array(map(_cleaned, as_text(column).chunks), pa.string())
     if (
         pc.all(pc.ends_with(column, ".0")).as_py()
         and pc.all(pc.match_substring_regex(column, r"^\d+\.0$")).as_py()
     ):
         column = pc.utf8_slice_codeunits(column, 0, -2)
     return column
+
+
+def _cleaned(texts: pa.Array) -> pa.Array:
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        return pa.array([clean(text or "") or None for text in texts.to_pylist()], pa.string())
+    trimmed = pc.ascii_trim_whitespace(texts)
+    if pc.any(blank := pc.equal(trimmed, "")).as_py():
+        return pc.if_else(blank, None, trimmed)
+    return texts if trimmed.equals(texts) else trimmed  # so that a clean column is held once
 
 
 def labels(column: Column, rename: Callable[[str], str | None] | None = None) -> pa.DictionaryArray:

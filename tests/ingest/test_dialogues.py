@@ -154,7 +154,7 @@ def test_turns_in_any_order_make_the_same_dialogues(tmp_path_factory, held_bytes
 def test_unnumbered_turns_keep_the_order_of_their_rows(tmp_path, as_parquet):
     rows = [
         (1, "student", "yes"),
-        (2, "user", "no"),
+        (2, "user", '[{"type": "text", "text": "no"}]'),
         (1, "student", "yes"),
         (1, "system", "x"),
         (None, "user", "x"),

@@ -106,7 +106,7 @@ def test_a_saved_file_reads_as_the_clean_one(attempts_of, way):
 def test_typed_parquet_and_json_read_as_text_does(attempts_of, tmp_path):
     expected = attempts_of(CLEAN).table
     typed = expected.to_pydict() | {"attempt_id": [9.0, 10.0, 11.0], "correct": [True, False, False]}
-    typed["skill_id"] = [["add"], ["sub", "add"], ["add"]]
+    typed["skill_id"] = [["add"], ["sub", None, "add"], ["add"]]
     records = pa.table(typed).to_pylist()
     assert attempts_of(records, "a.jsonl").table == expected
     typed["timestamp"] = pa.array(

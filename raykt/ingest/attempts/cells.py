@@ -1,19 +1,17 @@
-"""What the cells of skills, splits, grades and difficulties mean."""
+"""What the cells of skills, splits and difficulties mean."""
 
 import ast
+import json
 from contextlib import suppress
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from raykt.config.ingest import IngestConfig
-from raykt.ingest.ledger import Reason
 from raykt.ingest.values import BLANKS, Column, Unclear, clean, labels, numbers
-from raykt.schema import SKILL_SEPARATOR, Flags, Floats
+from raykt.schema import SKILL_SEPARATOR, Floats
 
 NO_SKILL = "(no skill)"
-BAD_GRADE = Reason("with an unreadable `correct`", "Write 1 or 0. For scores, set ingest.correct_threshold.")
 
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(["validation", "valid", "val", "dev", "development"], "validation")
@@ -35,8 +33,15 @@ def skill_set(text: str) -> str | None:
     names = text.split(SKILL_SEPARATOR)
     if text.startswith("[") and text.endswith("]"):
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            names = [str(name) for name in ast.literal_eval(text)]
+            names = [str(name) for name in _parse_list(text) if name is not None]
     return SKILL_SEPARATOR.join(sorted(set(map(clean, names)) - {"", NO_SKILL})) or None
+
+
+def _parse_list(text: str) -> list[object]:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return ast.literal_eval(text)
 
 
 def splits(column: Column) -> pa.DictionaryArray:
@@ -49,19 +54,6 @@ def splits(column: Column) -> pa.DictionaryArray:
                 "unread with --set ingest.columns.split=null",
             )
     return array
-
-
-def grades(scores: Floats, threshold: float | None, graded: Flags) -> tuple[Floats, Flags]:
-    """1, 0 or NaN for each score, and which scores are neither right nor wrong."""
-    if threshold is not None:
-        return np.where(np.isnan(scores), np.nan, scores >= threshold), np.zeros(len(scores), bool)
-    if (partial := (scores > 0) & (scores < 1) & graded).any():
-        raise Unclear(
-            int(partial.argmax()),
-            f"{scores[partial.argmax()]:g} is partial credit. Set ingest.correct_threshold to the least "
-            "score that counts as correct, as in --set ingest.correct_threshold=1",
-        )
-    return scores, (scores < 0) | (scores > 1)
 
 
 def difficulties(column: Column, config: IngestConfig, semicolons: bool) -> tuple[Floats, pa.DictionaryArray]:

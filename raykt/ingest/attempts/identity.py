@@ -96,7 +96,7 @@ def _untimed_keys(rows: Rows, at: Ints, copy: Ints) -> Ints:
 
 
 def _content(rows: Rows, at: Ints, leave_out: str = "") -> Ints:
-    content = np.zeros(len(at), np.uint64)
+    content: Ints = np.zeros(len(at), np.uint64)
     for name in sorted(rows.values.keys() - {leave_out}):
         content = fingerprint(content, rows.values[name][at].astype(np.float64))
     return content

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from raykt.config.ingest import IngestConfig
-from raykt.errors import InputError
 from raykt.ingest.attempts import cells
 from raykt.ingest.attempts.typed import Typing
 from raykt.ingest.columns import key, known_keys
@@ -66,28 +65,24 @@ def _gather(
     needed = list(dict.fromkeys(name for one in columns.values() for name in one.sources))
     done: dict[str, list[pa.Array]] = {target: [] for target in columns}
     waiting: list[pa.Table] = []
-    all_rows, given, waiting_bytes = [np.empty(0, np.int64)], [], 0
+    all_rows: list[Ints] = [np.empty(0, np.int32)]
+    given, waiting_bytes = [], 0
 
     def encode() -> None:  # labels repeat, so a long file's are never all held as text
         table = pa.concat_tables(waiting)
         waiting.clear()
         for target, one in columns.items():
             column = table[one.sources[0]]
-            try:
-                if one.compute:
-                    column = one.compute(*(as_text(table[name]) for name in one.sources))
-                if cells.is_label(target) or target == SKIP:
-                    column = as_text(column).dictionary_encode()
-                elif pa.types.is_dictionary(column.type) or pa.types.is_nested(column.type):
-                    column = as_text(column)
-            except pa.ArrowNotImplementedError:
-                raise InputError(
-                    f"{sheet.source.file}: `{one.sources[0]}` holds nested values. Save it as plain ones."
-                ) from None
-            done[target] += column.chunks if isinstance(column, Column) else [column]
+            if one.compute:
+                column = one.compute(*(as_text(table[name]) for name in one.sources))
+            if cells.is_label(target) or target == SKIP:
+                column = as_text(column).dictionary_encode()
+            elif pa.types.is_dictionary(column.type) or pa.types.is_nested(column.type):
+                column = as_text(column)
+            done[target] += column.chunks
 
     for rows, batch in sheet.filled_batches(list(sheet.header) if keep_given else needed, reject):
-        all_rows.append(rows)
+        all_rows.append(rows.astype(np.int32))
         given += [batch] * keep_given
         waiting.append(batch)
         if (waiting_bytes := waiting_bytes + batch.nbytes) > _ENCODE_EVERY_BYTES:

@@ -40,7 +40,10 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
     """With `questions`, a row with no `correct` is kept, as a question to answer."""
     ledger = Ledger()
     rows, about, given, voided = _read_files(files, config, ledger, questions)
+    release = pa.default_memory_pool().release_unused  # numpy cannot use what Arrow has freed
+    release()
     target = merge(rows, voided, ledger)
+    release()
     sound = int((target >= 0).sum())
     ledger.enforce(sound, config, "rows of attempts", few_of(sound + ledger.faults()))
     if not sound:
@@ -54,7 +57,7 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
         given_row = place[target]
     table = build_table(rows, order, ledger)
     del rows, target, order
-    pa.default_memory_pool().release_unused()
+    release()
     summary = _counts(table, ledger) | ledger.counts() | {"files": about, "notes": ledger.notes}
     return Attempts(table, ledger.table(), summary, ledger.explain(), given, given_row)
 
@@ -99,7 +102,7 @@ def _natural(file: File) -> tuple[list[Any], str]:
 
 def _digest(source: Source) -> bytes:
     with source.binary() as stream:
-        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
 
 
 def _named(files: Sequence[File]) -> str:

@@ -16,6 +16,7 @@ from raykt.ingest.values import Column, Unclear, identifiers, labels, numbers
 from raykt.schema import Flags, Floats, Ints, codes
 
 NO_STUDENT = Reason("with no student", "Fill in `student_id`, or remove the row.")
+BAD_GRADE = Reason("with an unreadable `correct`", "Write 1 or 0. For scores, set ingest.correct_threshold.")
 UNGRADED = Reason("not graded")
 
 
@@ -42,6 +43,8 @@ class Typing:
             except Unclear as error:
                 place = f"{self.file}, row {self.rows[error.at]}, column `{self.mapped[target]}`"
                 raise InputError(f"{place}: {error}.") from None
+            if len(self.rows) > 10**6:
+                pa.default_memory_pool().release_unused()
         if "response_time_ms" in typed:
             typed.setdefault("response_time_s", typed.pop("response_time_ms") / 1000)
         typed.setdefault("correct", np.full(len(self.rows), np.nan, np.float32))
@@ -59,11 +62,7 @@ class Typing:
         elif target == "attempt_id":
             value = identifiers(column)
         elif target == "correct":
-            scores, unreadable = numbers(column, self.config.decimal_mark, self.semicolons)
-            threshold = self.config.correct_threshold or self.layout.correct_threshold
-            value, neither = cells.grades(scores, threshold, self.kept)
-            value = value.astype(np.float32)
-            self.set_aside(unreadable | neither, cells.BAD_GRADE)
+            value = self.grades(column)
         elif target in ("timestamp", "ended_at"):
             value = self.times(target, column)
         elif target == "difficulty":
@@ -72,6 +71,23 @@ class Typing:
         else:
             value = self.measures(target, column)
         return {target: value}
+
+    def grades(self, column: Column) -> Floats:
+        """1, 0, or NaN for a row that is not graded."""
+        scores, unreadable = numbers(column, self.config.decimal_mark, self.semicolons)
+        if self.config.correct_threshold is not None:
+            scores = np.where(np.isnan(scores), np.nan, scores >= self.config.correct_threshold)
+        if (partial := (scores > 0) & (scores < 1) & self.kept).any():
+            if not self.layout.partial_credit_is_wrong:
+                raise Unclear(
+                    int(partial.argmax()),
+                    f"{scores[partial.argmax()]:g} is partial credit. Set ingest.correct_threshold to the "
+                    "least score that counts as correct, as in --set ingest.correct_threshold=1",
+                )
+            scores = np.where(partial, 0, scores)
+            self.ledger.note("Partial credit counts as wrong in this format (see ingest.correct_threshold).")
+        self.set_aside(unreadable | (scores < 0) | (scores > 1), BAD_GRADE)
+        return scores.astype(np.float32)
 
     def times(self, target: str, column: Column) -> Floats:
         seconds, unreadable = times(column, self.config, self.layout.any_lone_date)

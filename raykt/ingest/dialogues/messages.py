@@ -42,7 +42,7 @@ class TurnReader:
             return EMPTY
         if not isinstance(messages, list):
             return MALFORMED
-        turns = []
+        turns: list[Any] = []
         for message in messages:
             if isinstance(message, list):  # how Parquet's maps arrive
                 message = dict(pair for pair in message if isinstance(pair, tuple))
@@ -59,7 +59,7 @@ class TurnReader:
                 turns.append((role, words))
         if sum(len(words) for _, words in turns) > self.limit:
             return TOO_LONG
-        return tuple(turns) or EMPTY  # type: ignore[return-value]
+        return tuple(turns) or EMPTY
 
 
 def _words(content: Any) -> str | None:

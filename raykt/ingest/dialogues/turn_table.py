@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from raykt.config.ingest import IngestConfig
 from raykt.ingest.dialogues.records import Record, ends
-from raykt.ingest.files import Reject, Sheet
+from raykt.ingest.files import Reject, Sheet, parse_json
 from raykt.ingest.values import as_text, identifiers, numbers
 from raykt.schema import Ints, codes
 
@@ -27,9 +27,12 @@ def turn_records(
     index, rows = _index(sheet, columns, reject)
     if not len(rows):
         return
-    attempt = identifiers(index["attempt_id"]).fill_null("")
+    attempt = identifiers(index["attempt_id"])
     names = as_text(index["dialogue_id"]).fill_null("") if "dialogue_id" in columns else ""
-    dialogue = codes(pc.binary_join_element_wise(attempt, names, "\0").dictionary_encode())[0]
+    dialogue, named = codes(pc.binary_join_element_wise(attempt, names, "\0").dictionary_encode())
+    dialogue = np.where(
+        dialogue < 0, len(named) + np.cumsum(dialogue < 0) - 1, dialogue
+    )  # a stray turn is alone
     blank = np.full(len(rows), np.nan)
     (time, bad_time), (ended, bad_end) = (
         ends(sheet, index[name], rows, config) if name in columns else (blank, blank > 0)
@@ -56,7 +59,7 @@ def turn_records(
                     end = np.fmax.reduce(ended[places])
                     messages = _in_order(turns, time[places], turn[places])
                     yield Record(
-                        int(rows[places[0]]), attempt[at].as_py(), messages, end, bad_time[places].any()
+                        int(rows[places[0]]), attempt[at].as_py(), messages, end, bool(bad_time[places].any())
                     )
             start += len(batch)
 
@@ -67,7 +70,8 @@ def _filled(sheet: Sheet, columns: dict[str, str], reject: Reject) -> Iterator[t
 
 def _index(sheet: Sheet, columns: dict[str, str], reject: Reject) -> tuple[pa.Table, Ints]:
     """Every turn without its words."""
-    parts, all_rows = [], [np.empty(0, np.int64)]
+    parts = []
+    all_rows: list[Ints] = [np.empty(0, np.int64)]
     for rows, batch in _filled(sheet, columns, reject):
         size = batch[columns["content"]].nbytes // max(len(batch), 1) + _TURN_OVERHEAD_BYTES
         kept = {name: batch[column] for name, column in columns.items() if name not in ("role", "content")}
@@ -91,4 +95,11 @@ def _in_order(turns: list[tuple[int, Any, Any]], time: np.ndarray, turn: np.ndar
         for place, (_, role, text) in zip(places, turns, strict=True)
     }
     in_order = sorted(distinct.items(), key=lambda item: item[0][0])
-    return [{"role": role, "content": text} for _, (role, text) in in_order]
+    return [{"role": role, "content": _parts_or_text(text)} for _, (role, text) in in_order]
+
+
+def _parts_or_text(content: Any) -> Any:
+    """In a cell, a list of content parts is JSON."""
+    parts = parse_json(content) if isinstance(content, str) and content.startswith('[{"') else None
+    is_parts = isinstance(parts, list) and all(isinstance(part, dict) and "type" in part for part in parts)
+    return parts if is_parts else content

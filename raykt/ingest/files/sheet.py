@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from raykt.ingest.files.delimited import find_header, read_blocks
+from raykt.ingest.files.delimited import read_blocks
+from raykt.ingest.files.header import find_header
 from raykt.ingest.files.records import Records, json_records
 from raykt.ingest.files.source import Reject, Source
 from raykt.schema import Ints

@@ -17,7 +17,7 @@ from raykt.ingest.values import Column, numbers
 from raykt.schema import SKILL_SEPARATOR
 
 
-def _layout(names: Names, sheet: Sheet, config: IngestConfig) -> Layout:
+def _layout(names: Names, sheet: Sheet, config: IngestConfig, partial_credit: bool = False) -> Layout:
     found = match(sheet.header, {"aux_hints": "hint_count", "aux_retries": "attempt_count", **names})
     columns: dict[str, str | Derived] = {**found}
     if "aux_retries" in found:
@@ -25,11 +25,11 @@ def _layout(names: Names, sheet: Sheet, config: IngestConfig) -> Layout:
     if "skill_id" in found:
         columns["skill_id"] = Derived([found["skill_id"]], _skills)
     # ASSISTments gives 1 only to a right first answer with no help, so partial credit is a miss.
-    return Layout(sheet, columns, correct_threshold=1)
+    return Layout(sheet, columns, partial_credit_is_wrong=partial_credit)
 
 
-def _retries(tries: Column) -> pa.Array:
-    return pa.array(np.maximum(numbers(tries, "point")[0] - 1, 0), from_pandas=True)
+def _retries(tries: Column) -> Column:
+    return pa.chunked_array([np.maximum(numbers(tries, "point")[0] - 1, 0)])
 
 
 def _skills(skills: Column) -> Column:
@@ -43,12 +43,16 @@ OF_2009 = Format("order_id user_id problem_id correct", partial(_layout, {"skill
 OF_2012 = Format(
     "problem_log_id user_id problem_id correct",
     partial(
-        _layout, {"attempt_id": "problem_log_id", "order": "problem_log_id", "skill_id": "skill_id skill"}
+        _layout,
+        {"attempt_id": "problem_log_id", "order": "problem_log_id", "skill_id": "skill_id skill"},
+        partial_credit=True,
     ),
 )
 OF_2015 = Format(
     "log_id user_id sequence_id correct",
-    partial(_layout, {"attempt_id": "log_id", "order": "log_id", "skill_id": "sequence_id"}),
+    partial(
+        _layout, {"attempt_id": "log_id", "order": "log_id", "skill_id": "sequence_id"}, partial_credit=True
+    ),
 )
 OF_2017 = Format(
     "problemId startTime timeTaken skill correct",

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import pyarrow as pa
-
 from raykt.config.ingest import IngestConfig
 from raykt.ingest.columns import find
 from raykt.ingest.files import Sheet
@@ -18,9 +16,7 @@ class Derived:
     """A column that is worked out from some of the sheet's."""
 
     sources: list[str]
-    compute: Callable[..., Column | pa.Array] | None = (
-        None  # takes those columns as text; None copies the one
-    )
+    compute: Callable[..., Column] | None = None  # takes those columns as text; None copies the one
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,7 @@ class Layout:
     sheet: Sheet
     columns: dict[str, str | Derived] = field(default_factory=dict)  # the usual names fill in the rest
     notes: tuple[str, ...] = ()
-    correct_threshold: float | None = None
+    partial_credit_is_wrong: bool = False
     any_lone_date: bool = False
     voided: set[str] = field(
         default_factory=set

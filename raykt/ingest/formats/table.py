@@ -32,7 +32,7 @@ NAMES = {
 _OPEN_ENDED = re.compile(r"(aux|group)_\w+")
 
 ANY = Format("", lambda sheet, config: Layout(sheet))
-GERVET = Format(
+GERVET: Format = Format(
     "user_id item_id timestamp correct skill_id",
     ANY.layout,
     lambda sheet: sorted(map(key, sheet.header)) == sorted(map(key, GERVET.marks.split())),

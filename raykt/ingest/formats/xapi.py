@@ -23,7 +23,7 @@ def _layout(sheet: Sheet, config: IngestConfig) -> Layout:
     voided: set[str] = set()
 
     def records(reject: Reject) -> Records:
-        answers = set()
+        answers: set[str] = set()
         for row, record in json_records(sheet.source, reject):
             page = record.get("statements")
             for statement in page if isinstance(page, list) else [record]:
