@@ -11,6 +11,7 @@ import warnings
 from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[Outcome,
             size = 1 if retry == settings.retries else math.ceil(min(size, len(work.slots)) / 8)
         pending = np.zeros(work.slots.max() + 1, bool)
         pending[work.slots] = True
-        with closing(_round(work, judge, config, size, queue=1 if retry else 2)) as outcomes:
+        with closing(_round(work, judge, config, size, retry)) as outcomes:
             for outcome in outcomes:
                 if pending[outcome.slots].all():  # Ray repeats a task whose output it lost with a node
                     pending[outcome.slots] = False
@@ -66,7 +67,7 @@ def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[Outcome,
     yield Outcome(work.slots, values, np.zeros(left, bool), [failure] * left, Counter())
 
 
-def _round(work: Work, judge: Judge, config: Config, size: int, queue: int) -> Generator[Outcome, None, None]:
+def _round(work: Work, judge: Judge, config: Config, size: int, retry: int) -> Generator[Outcome, None, None]:
     settings = config.extract
     needs, batches = ENGINES[judge.engine].needs(settings), math.ceil(len(work.slots) / size)
     actors = min(pool_size(judge, config, len(work.slots)), batches)
@@ -84,7 +85,7 @@ def _round(work: Work, judge: Judge, config: Config, size: int, queue: int) -> G
     )
     dataset = dataset.map_batches(
         _read,
-        fn_args=(ray.put(work), size, judge.max_dialogue_bytes),
+        fn_args=(ray.put(work), size, judge.max_dialogue_bytes, retry % 2 == 1),
         batch_format="pyarrow",
         # It takes no CPU, since the actors may hold them all, and runs where the files are known to be.
         num_cpus=0,
@@ -94,16 +95,18 @@ def _round(work: Work, judge: Judge, config: Config, size: int, queue: int) -> G
         dataset = dataset.map_batches(
             _Scorer,
             fn_constructor_args=(judge, settings),
+            batch_size=1,
             batch_format="pyarrow",
-            compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=queue),
+            # A batch that waits behind another dies with it, so none waits on a retry.
+            compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1 if retry else 2),
             num_cpus=needs.cpus,
             num_gpus=needs.gpus,
             max_restarts=0,  # by default Ray restarts an actor, and repeats its task, for ever
         )
-    bundles, _, executor = dataset._execute_to_iterator()
+    executor = dataset._create_executor()
     answered = False
     try:
-        for bundle in bundles:
+        for bundle in dataset._build_bundle_iterator(executor):
             for block in ray.get(bundle.block_refs):
                 if isinstance(outcome := _content(block), RayktError):
                     raise outcome
@@ -115,7 +118,7 @@ def _round(work: Work, judge: Judge, config: Config, size: int, queue: int) -> G
             "Check that the cluster can start the nodes, and run again: the scores so far are kept."
         ) from None
     except ray.exceptions.RayError as error:
-        if not answered:
+        if not (answered or retry):
             raise RayktError(
                 f"The {judge.engine} engine's actors keep dying ({type(error).__name__}). Check that "
                 f"each node has this raykt, and the memory for {judge.model}. Ray's logs say more."
@@ -124,11 +127,16 @@ def _round(work: Work, judge: Judge, config: Config, size: int, queue: int) -> G
         executor.shutdown(force=True)  # the public iterators leave this, and so the GPUs, to the collector
 
 
-def _read(_: pa.Table, work: Any, dialogues: int, max_dialogue_bytes: int) -> Iterator[pa.Table]:
+def _read(
+    _: pa.Table, work: Any, dialogues: int, max_dialogue_bytes: int, backwards: bool
+) -> Iterator[pa.Table]:
+    """The batch after a deadly one may be sent to the dead actor, so retries take turns going backwards."""
     import ray
 
     try:
-        yield from map(_block, ray.get(work).batches(dialogues, max_dialogue_bytes))
+        blocks = map(_block, ray.get(work).batches(dialogues, max_dialogue_bytes))
+        while some := list(islice(blocks, 64 if backwards else 1)):
+            yield from reversed(some)
     except RayktError as error:
         yield _block(error)
     except Exception as error:  # its message may quote a dialogue

@@ -24,7 +24,7 @@ def _ray():
 def assert_all_is_free():
     import ray
 
-    ray.get(ray.remote(num_cpus=2, num_gpus=1)(os.getpid).remote(), timeout=30)
+    ray.get(ray.remote(num_cpus=2, num_gpus=1)(lambda: None).remote(), timeout=30)
 
 
 def test_one_file_spreads_over_actors_that_hold_every_cpu(term, judge):
@@ -38,7 +38,7 @@ def test_one_file_spreads_over_actors_that_hold_every_cpu(term, judge):
 
 def test_dead_actors_are_replaced_and_a_deadly_dialogue_fails_alone(term, judge):
     words = [*numbered(20), "break once", *numbered(40, 20), "die", *numbered(2, 60)]
-    result = term.write(words).extract(judge, where="ray", max_failed_share=0.02, retries=1, gpus_per_actor=1)
+    result = term.write(words).extract(judge, where="ray", max_failed_share=0.02, retries=2, gpus_per_actor=1)
     assert counts(result) == (63, 0, 1)
     assert result.scores["mastery"].to_pylist() == expected([each for each in words if each != "die"])
     assert {line.split()[1] for line in judge.notes("workers")} == {"0"}  # each was given the GPU
