@@ -76,7 +76,8 @@ def _gather(
             if one.compute:
                 column = one.compute(*(as_text(table[name]) for name in one.sources))
             if cells.is_label(target) or target == SKIP:
-                column = as_text(column).dictionary_encode()
+                # As one chunk, or each chunk's copy of the dictionary would be hashed again later.
+                column = pa.chunked_array([as_text(column).combine_chunks().dictionary_encode()])
             elif pa.types.is_dictionary(column.type) or pa.types.is_nested(column.type):
                 column = as_text(column)
             done[target] += column.chunks

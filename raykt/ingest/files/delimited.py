@@ -60,12 +60,22 @@ def _regular_block(block: str, row: int, header: Header, wanted: dict[str, int])
     """None unless each row is as wide as the header, and quoted by the book."""
     if header.line in block or (f'{header.delimiter} "' in block and f"{header.delimiter} " in header.line):
         return None
-    data, names = block.encode(), [str(at) for at in range(len(header.cells))]
+    data = block.encode()
+    if (table := _parse(data, header, wanted)) is None:
+        return None
+    lines, last_is_open = data.count(b"\n"), data.count(b'"', data.rfind(b"\n", 0, -1) + 1) % 2
+    is_line_a_row = len(table) == lines and not last_is_open
+    starts = np.arange(lines) if is_line_a_row else _row_starts(data, header.delimiter)
+    return (row + starts, table, row + lines) if 0 < len(starts) == len(table) else None
+
+
+def _parse(data: bytes, header: Header, wanted: dict[str, int]) -> pa.Table | None:
+    names = [str(at) for at in range(len(header.cells))]
     try:
-        table = arrow_csv.read_csv(
+        return arrow_csv.read_csv(
             pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            arrow_csv.ParseOptions(delimiter=header.delimiter, newlines_in_values=True),
+            arrow_csv.ParseOptions(delimiter=header.delimiter),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 include_columns=[names[at] for at in wanted.values()],
@@ -73,15 +83,9 @@ def _regular_block(block: str, row: int, header: Header, wanted: dict[str, int])
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
-        )
+        ).rename_columns(list(wanted))
     except pa.ArrowInvalid:
         return None
-    lines = data.count(b"\n")
-    starts = np.arange(lines) if len(table) == lines else _row_starts(data, header.delimiter)
-    last_is_open = len(table) == lines and data.count(b'"', data.rfind(b"\n", 0, -1) + 1) % 2
-    if last_is_open or not 0 < len(starts) == len(table):
-        return None
-    return row + starts, table.rename_columns(list(wanted)), row + lines
 
 
 def _row_starts(data: bytes, delimiter: str) -> Ints:
