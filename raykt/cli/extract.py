@@ -43,8 +43,7 @@ def extract(
     from raykt import cluster, ingest
     from raykt import extract as stage
     from raykt.config import load_config
-    from raykt.store import Location, Term
-    from raykt.store.term import mark_format
+    from raykt.store import Location, Term, mark_format
 
     with options.answering(as_json) as answer, cluster.session():
         flags = {"term": term, "store": store, "attempts": attempts, "dialogues": dialogues}

@@ -24,7 +24,7 @@ class ExtractConfig(Settings):
     revision: str | None = Field(
         None,
         description="The model's branch, tag or commit; for `openai`, any text that marks its version. "
-        "Unset: the commit that this store used last, else the newest.",
+        "Unset: the main branch. A store keeps to the commit that it first found for a branch or tag.",
     )
     mode: Mode = Field(
         "labels",
@@ -85,8 +85,11 @@ class ExtractConfig(Settings):
 
     @field_validator("engine_args")
     @classmethod
-    def _leaves_the_model_alone(cls, args: dict[str, Any]) -> dict[str, Any]:
+    def _are_usable(cls, args: dict[str, Any]) -> dict[str, Any]:
         homes = {"model": "`extract.model`", "revision": "`extract.revision`", "hf_token": "$HF_TOKEN"}
         for name in homes.keys() & args.keys():
             raise ValueError(f"set `{name}` through {homes[name]}")
+        for name in "tensor_parallel_size", "pipeline_parallel_size":
+            if type(size := args.get(name, 1)) is not int or size < 1:
+                raise ValueError(f"`{name}` must be a whole number, 1 or more")
         return args

@@ -14,7 +14,7 @@ import pyarrow as pa
 from raykt.console import say
 from raykt.extract.case import KEY
 from raykt.schema import Flags, Floats
-from raykt.store import File, Location
+from raykt.store import Location
 
 MAX_SMALL_FILES = 16
 SMALL_BYTES = 16_000_000  # a larger file is left alone, so a night's compaction does not grow with the cache
@@ -41,7 +41,10 @@ def write(folder: Location, keys: np.ndarray, values: Floats, shortened: Flags, 
     key = pa.Array.from_buffers(pa.binary(keys.itemsize), len(keys), [None, pa.py_buffer(keys.tobytes())])
     scores = {f"score_{item}": values[:, column] for column, item in enumerate(items)}
     _add(folder, pa.table({"key": key, "shortened": shortened} | scores))
-    small = [file for file in folder.files() if file.size < SMALL_BYTES]
+    try:
+        small = [file for file in folder.files() if file.size < SMALL_BYTES]
+    except FileNotFoundError:  # another run is compacting
+        return
     if len(small) > MAX_SMALL_FILES:
         _add(folder, *(table for file in small if (table := _load(file)) is not None))
         for file in small:
@@ -68,17 +71,17 @@ def _add(folder: Location, *tables: pa.Table) -> None:
         (folder / f"{uuid.uuid4().hex}.parquet").write_table(table.take(once))
 
 
-def _tables(folder: Location) -> Iterator[tuple[File, pa.Table]]:
+def _tables(folder: Location) -> Iterator[tuple[Location, pa.Table]]:
     """Every file, one at a time. Listing until nothing is new finds what another run merges meanwhile."""
     seen: set[str] = set()
-    while files := [file for file in folder.files() if file.uri not in seen]:
+    while files := [file for file in folder.children() if file.uri not in seen]:
         for file in files:
             seen.add(file.uri)
             if (table := _load(file)) is not None:
                 yield file, table
 
 
-def _load(file: File) -> pa.Table | None:
+def _load(file: Location) -> pa.Table | None:
     try:
         return file.read_table()
     except FileNotFoundError:

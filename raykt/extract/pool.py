@@ -36,7 +36,8 @@ def pool_size(judge: Judge, config: Config, dialogues: int) -> int:
     capacity = cluster.connect(Location.of(config.store))
     cure = "Add such a node, or change `extract.engine` or `extract.gpus_per_actor`."
     capacity.require(1, f"The {judge.engine} engine", cure, CPU=needs.cpus, GPU=needs.gpus)
-    wanted = math.ceil(dialogues / needs.dialogues_per_actor)
+    # With n actors, starting costs n and waiting costs work / n. Their sum is least at the square root.
+    wanted = math.ceil(math.sqrt(dialogues / needs.dialogues_per_start))
     return min(wanted, capacity.fits(CPU=needs.cpus, GPU=needs.gpus), config.extract.max_actors or wanted)
 
 
@@ -74,7 +75,7 @@ def _round(work: Work, judge: Judge, config: Config, size: int, retry: int) -> G
     import ray
     import ray.data
 
-    dataset = ray.data.from_arrow(_block(None))
+    dataset: Any = ray.data.from_arrow(_block(None))
     context = dataset.context
     context.target_max_block_size = 1
     context.max_errored_blocks = 8 * actors + batches // 20

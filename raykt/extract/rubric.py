@@ -60,7 +60,7 @@ def load_rubric(config: ExtractConfig) -> Rubric:
         content = yaml.load(text, yaml.BaseLoader)  # all text: other loaders read `yes` as true
     except FileNotFoundError:
         raise InputError(f"The rubric {file} does not exist. Check `extract.rubric`.") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{file}{place}: not valid YAML. Mend or quote the value.") from None

@@ -70,9 +70,11 @@ def score_here(work: Work, judge: Judge, settings: ExtractConfig) -> Generator[O
 
 def _verdicts(engine: Engine, cases: list[Case]) -> list[Verdict]:
     """A batch that raises is tried again in halves, until the dialogue at fault stands alone."""
-    for _ in range(1 + engine.settings.retries if len(cases) == 1 else 1):
-        if not isinstance(result := _try(engine, cases), str):
-            return result
+    result = _try(engine, cases)
+    for _ in range(engine.settings.retries if len(cases) == 1 else 0):
+        result = _try(engine, cases) if isinstance(result, str) else result
+    if not isinstance(result, str):
+        return result
     _require_alive(engine)
     if len(cases) == 1:
         return [Verdict(failure=result)]

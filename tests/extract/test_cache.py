@@ -4,7 +4,7 @@ import numpy as np
 
 from raykt.extract import cache
 from raykt.extract.case import KEY
-from raykt.store import File, Location
+from raykt.store import Location
 
 
 def entries(count):
@@ -60,7 +60,7 @@ def test_a_reader_finds_what_is_merged_under_it(tmp_path, monkeypatch):
         write(folder, keys[2::3], values[2::3])
         return file.read_table()
 
-    monkeypatch.setattr(File, "read_table", merge_first)
+    monkeypatch.setattr(Location, "read_table", merge_first)
     np.testing.assert_array_equal(cache.read(folder, keys, 2)[0], values)
 
 

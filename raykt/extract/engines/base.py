@@ -22,7 +22,7 @@ class Needs:
     cpus: float
     gpus: float
     batch_dialogues: int  # about ten seconds of work, so that a kill loses little
-    dialogues_per_actor: int  # the work that repays starting one more
+    dialogues_per_start: int  # how many it could score in the time that it takes to start
 
 
 class Engine(ABC):

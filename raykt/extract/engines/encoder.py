@@ -10,7 +10,7 @@ from raykt.config.extract import ExtractConfig
 from raykt.extract.case import Case
 from raykt.extract.engines.base import Engine, Needs, Verdict
 from raykt.extract.judge import Judge
-from raykt.extract.rubric import MASTERY, Item
+from raykt.extract.rubric import MASTERY, Item, Speaker
 from raykt.schema import Floats
 
 # An embedding says what a sentence is about. Whether it asks, tells or agrees lies in its small words.
@@ -37,7 +37,7 @@ class Encoder(Engine):
 
     @staticmethod
     def needs(settings: ExtractConfig) -> Needs:
-        return Needs(cpus=1, gpus=settings.gpus_per_actor or 0, batch_dialogues=64, dialogues_per_actor=150)
+        return Needs(cpus=1, gpus=settings.gpus_per_actor or 0, batch_dialogues=64, dialogues_per_start=150)
 
     def __init__(self, judge: Judge, settings: ExtractConfig) -> None:
         from raykt.extract.engines.embed import Embedder
@@ -83,7 +83,7 @@ class Encoder(Engine):
             self.memo.update(zip(new, logits, strict=True))
         return [Verdict([self._item(item, turns) for item in self.judge.rubric.items]) for turns in dialogues]
 
-    def _item(self, item: Item, turns: list[tuple[str, list[str]]]) -> float:
+    def _item(self, item: Item, turns: list[tuple[Speaker, list[str]]]) -> float:
         by_speaker = []
         for speaker in sorted(item.yes):
             head = self.heads[item.name, speaker]
@@ -93,8 +93,8 @@ class Encoder(Engine):
                 by_speaker.append(OVER_TURNS[item.over_turns](np.array(logits)))
         if not by_speaker:
             return 0.5 if item.name == MASTERY else 0.0
-        join = max if item.over_turns == "any" else np.mean
-        return float(_sigmoid(join(by_speaker)))
+        join = np.max if item.over_turns == "any" else np.mean
+        return float(_sigmoid(np.array(join(by_speaker))))
 
 
 def _sentences(turn: str) -> list[str]:

@@ -35,7 +35,7 @@ class OpenAI(Engine):
 
     @staticmethod
     def needs(settings: ExtractConfig) -> Needs:
-        return Needs(cpus=0, gpus=0, batch_dialogues=settings.max_requests, dialogues_per_actor=1)
+        return Needs(cpus=0, gpus=0, batch_dialogues=settings.max_requests, dialogues_per_start=1)
 
     def __init__(self, judge: Judge, settings: ExtractConfig) -> None:
         super().__init__(judge, settings)

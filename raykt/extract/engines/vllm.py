@@ -32,9 +32,9 @@ class Vllm(Engine):
     def needs(settings: ExtractConfig) -> Needs:
         gpus = settings.gpus_per_actor
         if _is_cpu_build():
-            return Needs(cpus=1, gpus=gpus or 0, batch_dialogues=4, dialogues_per_actor=50)
+            return Needs(cpus=1, gpus=gpus or 0, batch_dialogues=4, dialogues_per_start=50)
         gpus = _workers(settings.engine_args) if gpus is None else gpus
-        return Needs(cpus=1, gpus=gpus, batch_dialogues=256, dialogues_per_actor=2000)
+        return Needs(cpus=1, gpus=gpus, batch_dialogues=256, dialogues_per_start=1000)
 
     @classmethod
     def check(cls, judge: Judge, settings: ExtractConfig) -> None:
@@ -130,7 +130,8 @@ def engine_args(judge: Judge, settings: ExtractConfig) -> dict[str, Any]:
     if _workers(settings.engine_args) > 1:
         defaults["distributed_executor_backend"] = "mp"  # on the GPUs that this actor already holds
     given = {key: value for key, value in settings.engine_args.items() if key not in Vllm.scoring_args}
-    return defaults | given | judge.engine_args
+    pinned = {key: value for key, value in judge.engine_args.items() if key in Vllm.scoring_args}
+    return defaults | given | pinned
 
 
 def _workers(args: dict[str, Any]) -> int:
