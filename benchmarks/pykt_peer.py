@@ -36,12 +36,12 @@ def train(attempts: pa.Table, backbone: str) -> dict[str, float]:
     model = init_model(backbone, settings, {"num_c": concepts, "emb_path": ""}, "qid")
     optimizer = torch.optim.Adam(model.parameters(), LEARNING_RATE)
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        wall, cpu = time.perf_counter(), time.process_time()
+        start = time.perf_counter()
         train_model(model, training, validation, EPOCHS, optimizer, folder, save_model=True)
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        seconds = time.perf_counter() - start
         model.load_state_dict(torch.load(f"{folder}/qid_model.ckpt"))
         auc, _ = evaluate(model, test, backbone)
-    return {"auc": auc, "seconds": wall, "cpu_seconds": cpu}
+    return {"auc": auc, "seconds": seconds}
 
 
 def _windows(attempts: pa.Table, students: Flags) -> list[dict[str, torch.Tensor]]:

@@ -34,12 +34,14 @@ class ModelConfig(Settings):
     width: int = Field(64, ge=8, le=1024, multiple_of=4, description="The size of embeddings and states.")
     window_steps: int = Field(100, ge=4, le=2000, description="Attempts scored in one piece of a history.")
     context_steps: int = Field(20, ge=0, le=2000, description="Earlier attempts that lead into each piece.")
-    dropout: float = Field(0.3, ge=0, lt=1, description="The share of item embeddings hidden in training.")
-    epochs: int = Field(5, ge=1, description="Passes over the training students; the best is kept.")
+    dropout: float = Field(0.2, ge=0, lt=1, description="The share of item embeddings hidden in training.")
+    epochs: int = Field(6, ge=1, description="The most passes over the training students.")
     batch_attempts: int = Field(
         2048, ge=16, description="Attempts in a batch, on each worker. Small terms use fewer."
     )
-    learning_rate: float = Field(0.01, gt=0, le=1, description="The peak of the one-cycle schedule.")
+    learning_rate: float = Field(
+        0.008, gt=0, le=1, description="AdamW's learning rate, after a short warm-up."
+    )
     weight_decay: float = Field(0.1, ge=0, description="AdamW's weight decay.")
     gate: GateConfig = Field(default_factory=GateConfig)
 

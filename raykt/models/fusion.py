@@ -1,5 +1,6 @@
 """The `rl` variant's conversational logit, and its fusion with the behavioural one."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
@@ -8,12 +9,24 @@ from raykt.config.train import GateConfig
 from raykt.models.batch import Batch, Output
 from raykt.models.catalog import PARTS
 from raykt.models.gate import Gate
+from raykt.models.logistic import fit_logistic
+from raykt.models.rows import Rows
+from raykt.schema import Floats
 
 HIDDEN = 16
+EVIDENCE_RIDGE = 300.0  # the scores say much the same thing, so each gets a small weight
+# z_conv goes this far past the fitted correction, so that full trust lies inside α's range and not at its
+# edge, where a stochastic policy cannot rest.
+REACH = 1.3
 
 
 def log_loss(logit: Tensor, correct: Tensor) -> Tensor:
     return softplus(logit) - correct * logit
+
+
+def start_linear(layer: nn.Linear, output: int, weights: Floats) -> None:
+    """The last of `weights` is the intercept."""
+    layer.weight[output], layer.bias[output] = torch.from_numpy(weights[:-1]), float(weights[-1])
 
 
 class Fusion(nn.Module):
@@ -26,12 +39,20 @@ class Fusion(nn.Module):
 
     def __init__(self, evidence: int, config: GateConfig) -> None:
         super().__init__()
-        self.linear = nn.Linear(evidence + 2, PARTS)
+        self.linear = nn.Linear(evidence + 2, PARTS).requires_grad_(False)
         self.hidden = nn.Linear(evidence + 2, PARTS * HIDDEN)
         self.out = nn.Parameter(torch.zeros(PARTS, HIDDEN))
-        nn.init.zeros_(self.linear.weight)
-        nn.init.zeros_(self.linear.bias)
         self.gate = Gate(evidence + 1, config)
+
+    def start_from(self, logit: Tensor, evidence: Tensor, experience: Tensor, rows: Rows) -> None:
+        """Each head begins as a logistic regression of what the behavioural logit leaves."""
+        x = np.column_stack([evidence, experience, logit.numpy() - rows.prior, np.ones_like(rows.prior)])
+        ridge = np.append(np.full(x.shape[1] - 2, EVIDENCE_RIDGE), [3, 3])
+        for part in range(PARTS):
+            own = rows.evidence.any(axis=1) & (rows.part != part)
+            start_linear(
+                self.linear, part, fit_logistic(x[own], rows.correct[own], ridge, logit.numpy()[own])
+            )
 
     def forward(self, behavioural: Tensor, evidence: Tensor, experience: Tensor, batch: Batch) -> Output:
         z_beh, known = behavioural.detach(), batch.evidence.any(-1)
@@ -41,11 +62,11 @@ class Fusion(nn.Module):
         corrections = (self.linear(x) + (hidden * self.out).sum(-1)).float() * known[..., None]
         policy, alpha = self.gate(context)
         if not self.training:
-            return Output(z_beh + (1 - alpha) * corrections.mean(-1), alpha.masked_fill(~known, 1))
+            return Output(z_beh + (1 - alpha) * REACH * corrections.mean(-1), alpha.masked_fill(~known, 1))
 
         own = batch.part[..., None] == torch.arange(PARTS, device=x.device)
         heads = log_loss(z_beh[..., None] + corrections, batch.correct[..., None]) * ~own
-        unseen, alone = (corrections.detach() * own).sum(-1), log_loss(z_beh, batch.correct)
+        unseen, alone = REACH * (corrections.detach() * own).sum(-1), log_loss(z_beh, batch.correct)
 
         def gap(alpha: Tensor) -> Tensor:
             return log_loss(z_beh + (1 - alpha) * unseen, batch.correct) - alone

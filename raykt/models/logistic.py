@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from raykt.schema import Floats
+from raykt.schema import Floats, Ints
 
 
 def sigmoid(logit: Floats) -> Floats:
@@ -14,7 +14,7 @@ def probability(logit: Floats) -> Floats:
     return sigmoid(np.clip(logit, -12, 12))
 
 
-def fit_logistic(x: Floats, y: Floats, ridge: float | Floats, offset: float | Floats = 0.0) -> Floats:
+def fit_logistic(x: Floats, y: Floats | Ints, ridge: float | Floats, offset: float | Floats = 0.0) -> Floats:
     """Weights w for the logit `offset + x @ w`, by damped Newton steps. `ridge` may differ by column."""
     weights = np.zeros(x.shape[1], np.float32)
     penalty = np.broadcast_to(ridge, weights.shape)

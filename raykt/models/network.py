@@ -1,6 +1,7 @@
 """One network for all six models: a backbone over attempts, and a head that scores the asked item."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 from raykt.config.train import ModelConfig
 from raykt.models.batch import Batch, Output
 from raykt.models.dkt import DKT
-from raykt.models.fusion import Fusion, log_loss
+from raykt.models.fusion import EVIDENCE_RIDGE, Fusion, log_loss, start_linear
 from raykt.models.logistic import fit_logistic
 from raykt.models.rows import Rows
 from raykt.models.sakt import SAKT
@@ -17,6 +18,7 @@ from raykt.models.sakt import SAKT
 # A backbone takes (attempts, queries, seen) and returns a state for each query: [windows, length, width].
 BACKBONES: dict[str, Callable[[int], nn.Module]] = {"dkt": DKT, "sakt": SAKT}
 SAMPLE_ROWS = 50_000
+BEHAVIOUR_RIDGE = 50.0
 
 
 class Scaler(nn.Module):
@@ -67,13 +69,18 @@ class Network(nn.Module):
     def start_from(self, rows: Rows) -> None:
         """Begin as a logistic regression on the features, so that the network learns only the rest."""
         sample = np.random.default_rng(0).permutation(len(rows.correct))[:SAMPLE_ROWS]
-        before, evidence = (torch.from_numpy(each[sample]).float() for each in (rows.before, rows.evidence))
+        rows = replace(rows, **{name: each[sample] for name, each in vars(rows).items() if name != "starts"})
+        before, evidence = (torch.from_numpy(each).float() for each in (rows.before, rows.evidence))
         self.scale_before.fit(before)
         if self.variant != "baseline":
             self.scale_evidence.fit(evidence)
-        x = np.pad(self._inputs(before, evidence).numpy(), ((0, 0), (0, 1)), constant_values=1)
-        weights = torch.from_numpy(fit_logistic(x, rows.correct[sample].astype(np.float32), 50.0))
-        self.linear.weight[0], self.linear.bias[0] = weights[:-1], weights[-1]
+        x = self._inputs(before, evidence)
+        ridge = np.full(x.shape[1] + 1, BEHAVIOUR_RIDGE)
+        ridge[before.shape[1] : -1] = EVIDENCE_RIDGE
+        design = np.pad(x.numpy(), ((0, 0), (0, 1)), constant_values=1)
+        start_linear(self.linear, 0, fit_logistic(design, rows.correct, ridge))
+        if self.fusion is not None:
+            self.fusion.start_from(self.linear(x)[:, 0], self.scale_evidence(evidence), x[:, 0], rows)
 
     def _inputs(self, before: Tensor, evidence: Tensor) -> Tensor:
         x = self.scale_before(before)

@@ -18,7 +18,7 @@ from raykt.extract import rubric_digest
 from raykt.ingest import Inputs
 from raykt.store import ID_TIME, File, Location, Manifest, Term, find_manifest, run_ids
 
-LIBRARIES = "raykt", "ray", "torch", "numpy", "pyarrow", "duckdb", "transformers"
+LIBRARIES = "raykt", "ray", "torch", "numpy", "pyarrow", "transformers"
 _PLACES = {"store", "attempts", "dialogues", "keep_runs"}  # settings that leave the result as it is
 _SECRET_NAME = re.compile(r"(^|[_-])(token|secret|password|key|authorization|headers)$", re.IGNORECASE)
 

@@ -13,16 +13,18 @@ from raykt.store import Location
 from raykt.train import Trained
 
 
-def write_outputs(
-    folder: Location, practice: Practice, trained: Trained, judge: Judge | None, all_skills: bool
-) -> None:
+def write_models(folder: Location, trained: Trained, judge: Judge | None) -> None:
     networks = {
         name: {fold: (result.facts, result.weights) for fold, result in folds.items()}
         for name, folds in trained.results.items()
     }
-    save_models(
-        folder / "models", trained.catalogs, networks, judge, trained.split.hashes, trained.split.scored_in
-    )
+    save_models(folder, trained.catalogs, networks, judge, trained.split.hashes, trained.split.scored_in)
+
+
+def write_outputs(
+    folder: Location, practice: Practice, trained: Trained, judge: Judge | None, all_skills: bool
+) -> None:
+    write_models(folder / "models", trained, judge)
     tables = {
         "predictions": _predictions(trained.test),
         # From the files just written, which also shows that they can be read back.

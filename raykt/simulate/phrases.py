@@ -91,6 +91,6 @@ TUTOR = (
         "Spot on, and clearly reasoned.",
         "Excellent. You needed no help from me there.",
         "That is completely correct. Anything to add?",
-        "Perfect. You're ready for the next topic.",
+        "Flawless. Time for something new.",
     ),
 )

@@ -44,7 +44,7 @@ def shares(
         chosen = practice.of(students)
         return featurize(chosen, catalog, history, _parts(split, students, chosen) if in_catalog else None)
 
-    for own in zip(*(_divide(side, lengths, workers) for side in (train, validation, scored)), strict=True):
+    for own in zip(*(divide(side, lengths, workers) for side in (train, validation, scored)), strict=True):
         training = rows(own[0], True)
         assert training is not None
         sizes = {"before": training.before.shape[1], "evidence": training.evidence.shape[1]}
@@ -59,7 +59,7 @@ def shares(
         )
 
 
-def _divide(students: Flags, lengths: Ints, workers: int) -> Iterator[Flags]:
+def divide(students: Flags, lengths: Ints, workers: int) -> Iterator[Flags]:
     """Runs of about equal attempts. None is empty unless there are fewer students than workers."""
     members = np.flatnonzero(students)
     load = np.cumsum(lengths[members])

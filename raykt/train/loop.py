@@ -16,6 +16,9 @@ from raykt.train.folds import Share
 T = TypeVar("T")
 MIN_STEPS_PER_EPOCH = 30
 PRONE_DECAY = 20
+WARM_UP_STEPS = 100
+AVERAGE_RECENCY = 4  # step n weighs 4/n in the running average of the weights
+PATIENCE_EPOCHS = 3
 
 
 def _workers() -> int:
@@ -34,7 +37,7 @@ def gather(value: T) -> list[T]:
 def fit(
     name: str, share: Share, config: ModelConfig, seed: int, device: torch.device
 ) -> tuple[Network, list[dict[str, float | None]]]:
-    """The network at its best epoch on the validation students, and the training curve."""
+    """The averaged weights at their best epoch on the validation students, and the training curve."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     network = Network(name, share.sizes, config)
@@ -42,23 +45,20 @@ def fit(
     network.to(device)
     # Wrapping gives every worker the first one's start, and averages their gradients.
     model = nn.parallel.DistributedDataParallel(network) if _workers() > 1 else network
+    average = copy.deepcopy(network).to(device)  # `to` lays an LSTM's copied weights out for cuDNN
 
     counts = gather(len(share.train.correct))
     budget = min(config.batch_attempts, max(16, max(counts) // MIN_STEPS_PER_EPOCH))
     batcher = Batcher(share.train, attempt_windows(share.train, config), budget, device, share.cohort)
     steps = max(gather(len(batcher)))  # workers step together, however unevenly the students divide
-    epochs = config.epochs
     on_gpu = device.type == "cuda"
     optimizer = _optimizer(network, config)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 0.05, total_iters=min(steps // 2, WARM_UP_STEPS))
+    weights, averages, taken = list(network.parameters()), list(average.parameters()), 0
 
-    def one_cycle(step: int) -> float:
-        done = (step + 0.5) / (steps * epochs)
-        return min(done / 0.1, (1 - done) / 0.9)
-
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, one_cycle)
     curve: list[dict[str, float | None]] = []
-    best_loss, best = math.inf, network.state_dict()
-    for epoch in range(1, epochs + 1):
+    best_loss, best_epoch, best = math.inf, 0, average.state_dict()
+    for epoch in range(1, config.epochs + 1):
         model.train()
         totals = torch.zeros(2, device=device)
         for batch, _ in batcher.batches(rng, steps):
@@ -68,17 +68,22 @@ def fit(
             (output.loss / budget).backward()  # a fixed divisor weighs all attempts alike
             optimizer.step()
             schedule.step()
+            taken += 1
+            with torch.no_grad():
+                torch._foreach_lerp_(averages, weights, min(1.0, AVERAGE_RECENCY / taken))
             losses = nn.functional.softplus(output.logit.detach() * (1 - 2 * batch.correct))
             totals += torch.stack([(losses * batch.scored).sum(), batch.scored.sum()])
         loss_sum, attempts = np.sum(gather(totals.tolist()), axis=0)
         if not math.isfinite(loss_sum):
             raise RayktError(f"Training {name} diverged. Lower train.model.learning_rate.")
-        loss = validation_loss(network, share.validation, config)
+        loss = validation_loss(average, share.validation, config)
         curve.append({"epoch": epoch, "train_loss": float(loss_sum / attempts), "validation_loss": loss})
         if loss is None or loss < best_loss:
-            best_loss, best = loss or math.inf, copy.deepcopy(network.state_dict())
-    network.load_state_dict(best)
-    return network, curve
+            best_loss, best_epoch, best = loss or math.inf, epoch, copy.deepcopy(average.state_dict())
+        elif epoch - best_epoch >= PATIENCE_EPOCHS:
+            break
+    average.load_state_dict(best)
+    return average, curve
 
 
 def _optimizer(network: Network, config: ModelConfig) -> torch.optim.Optimizer:

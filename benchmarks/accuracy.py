@@ -1,0 +1,58 @@
+"""The default config's accuracy on the public sets, over every attempt of their test students."""
+
+import argparse
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.common import print_table, read_set, train_here
+from raykt.config.evaluate import EvaluateConfig
+from raykt.evaluate import evaluate
+from raykt.models import Practice
+from raykt.schema import REFERENCE, steps
+
+SETS = ["assist09", "statics", "assist15", "cloze"]
+
+
+def _rows(label: str, attempts: pa.Table, config: str | None = None) -> Iterator[list[str]]:
+    for name in "dkt/baseline", "sakt/baseline":
+        start = time.process_time()
+        trained = train_here(Practice(attempts), [name], file=config)
+        seconds, test = time.process_time() - start, trained.test
+        overall = evaluate(test, trained.validation, EvaluateConfig(), 0).headline
+        own, early = overall[name], steps(test.attempts) <= 5
+        first_five = roc_auc_score(test.attempts["correct"].to_numpy()[early], test.p[name][early])
+        yield [
+            label,
+            name.partition("/")[0].upper(),
+            f"{own['auc']:.4f} ({own['auc_low']:.3f} to {own['auc_high']:.3f})",
+            *(f"{value:.3f}" for value in (first_five, own["acc"], own["ece"], overall[REFERENCE]["auc"])),
+            f"{seconds:.1f}",
+        ]
+
+
+def _all_rows(data: Path, names: list[str]) -> Iterator[list[str]]:
+    for name in names:
+        yield from _rows(f"`{name}`", read_set(data, name))
+    attempts = read_set(data, names[0])
+    student = attempts["student_id"].combine_chunks().indices.to_numpy()
+    keep = np.random.default_rng(0).geometric(1 / 4, student.max() + 1)[student]
+    yield from _rows(f"`{names[0]}`, cut short", attempts.filter(steps(attempts) <= keep))
+    yield from _rows(f"`{names[0]}`, `jobs/paper.yaml`", attempts, "jobs/paper.yaml")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with NAME/attempts.csv.gz for each set")
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    args = parser.parse_args()
+    header = ["data", "backbone", "AUC (95% interval)", "first five", "ACC", "ECE", "item alone", "CPU s"]
+    print_table(header, _all_rows(args.data, args.sets))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.distributions import Beta
+
+from raykt.config.train import GateConfig
+from raykt.models.fusion import log_loss
+from raykt.models.gate import GAP_SCALE, Gate, cohort_weights, reinforce
+
+
+def test_the_policy_gradient_matches_the_exact_gradient():
+    torch.manual_seed(0)
+    shapes = torch.tensor([[2.0, 5.0], [6.0, 1.5], [3.0, 3.0]], dtype=torch.float64, requires_grad=True)
+    z_beh, z_conv, correct = torch.tensor(
+        [[1.0, -2.0, 0.3], [-1.5, 1.0, 2.5], [1, 1, 0]], dtype=torch.float64
+    )
+
+    def reward(alpha):
+        return -log_loss(alpha * z_beh + (1 - alpha) * z_conv, correct)
+
+    grid = (torch.arange(20_000, dtype=torch.float64)[:, None] + 0.5) / 20_000
+    expected = (Beta(*shapes.T).log_prob(grid).exp() * reward(grid)).mean(0).sum()
+    (exact,) = torch.autograd.grad(expected, shapes)
+    policy = Beta(*shapes.T).expand((40_000, 3))
+    (estimate,) = torch.autograd.grad(reinforce(policy, reward, samples=8).mean(0).sum(), shapes)
+    assert exact.abs().min() > 0.02
+    # A baseline that held its own sample would fall short by an eighth.
+    torch.testing.assert_close(estimate, exact, rtol=0.03, atol=0)
+
+
+@pytest.mark.parametrize("penalty", ["worst", "variance"])
+def test_cohort_weights_are_the_objectives_gradient(penalty):
+    count = torch.tensor([50.0, 30.0, 20.0])
+    gap = torch.tensor([-0.02, -0.012, -0.004], requires_grad=True)
+    scaled = gap / GAP_SCALE
+    phi = GAP_SCALE * (scaled.logsumexp(0) if penalty == "worst" else scaled.var(correction=0))
+    share = count / count.sum()
+    (slope,) = torch.autograd.grad((share * gap).sum() + 0.1 * phi, gap)
+    config = GateConfig(penalty=penalty, penalty_weight=0.1)
+    padded = (torch.nn.functional.pad(each, (0, 7)) for each in (gap.detach() * count, count))
+    torch.testing.assert_close(cohort_weights(*padded, config)[:3], slope / share)
+
+
+@given(st.lists(st.floats(-1, 1), min_size=10, max_size=10), st.floats(0, 100), st.booleans())
+def test_no_penalty_rewards_serving_a_cohort_worse(gaps, weight, worst):
+    config = GateConfig(penalty="worst" if worst else "variance", penalty_weight=weight)
+    assert (cohort_weights(torch.tensor(gaps), torch.ones(10), config) > 0).all()
+
+
+@pytest.mark.parametrize("learner", ["policy_gradient", "backpropagation"])
+def test_the_gate_learns_where_to_trust_the_dialogue(learner):
+    torch.manual_seed(0)
+    gate = Gate(1, GateConfig(learner=learner))
+    optimizer = torch.optim.Adam(gate.parameters(), 0.03)
+    trusty = torch.arange(400) % 2 == 0
+    truth = 2 * torch.randn(400)
+    correct, z_conv = torch.bernoulli(truth.sigmoid()), torch.where(trusty, truth, 2 * torch.randn(400))
+
+    def gap(alpha):
+        return log_loss((1 - alpha) * z_conv, correct) - log_loss(torch.zeros(400), correct)
+
+    for _ in range(80):
+        policy, alpha = gate(trusty.float()[:, None] - 0.5)
+        optimizer.zero_grad()
+        gate.loss(policy, alpha, gap, torch.arange(400) % 10, torch.ones(400, dtype=bool)).backward()
+        optimizer.step()
+    assert alpha[trusty].mean() < 0.25 < 0.75 < alpha[~trusty].mean()

@@ -1,0 +1,61 @@
+import pytest
+import torch
+
+from raykt.config.train import ModelConfig, SplitConfig
+from raykt.models import Batcher, Network, attempt_windows, rows
+from raykt.train import split_students
+from raykt.train.folds import fold_catalog, shares
+from tests.support.terms import MODELS, make_frame, practice_of
+
+CONFIG = ModelConfig(width=8)
+
+
+def make_share():
+    practice = practice_of(make_frame(students=300, longest=150))
+    split = split_students(practice.attempts, SplitConfig())
+    return next(shares(practice, split, 0, fold_catalog(practice, split, 0), True, 1))
+
+
+@pytest.fixture(scope="module")
+def share():
+    return make_share()
+
+
+def test_batches_are_mostly_full_and_score_each_attempt_once(share):
+    batches = list(
+        Batcher(share.train, attempt_windows(share.train, CONFIG), 512, torch.device("cpu")).batches()
+    )
+    scored = torch.cat([row[batch.scored] for batch, row in batches])
+    assert sorted(scored.tolist()) == list(range(len(share.train.correct)))
+    assert len(scored) > 0.8 * sum(row.numel() for _, row in batches)
+
+
+def test_features_do_not_depend_on_how_rows_are_blocked(share, monkeypatch):
+    monkeypatch.setattr(rows, "BLOCK_ROWS", 1000)
+    for name, array in vars(make_share().train).items():
+        assert (array == getattr(share.train, name)).all(), name
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_step_reads_nothing_back_from_its_device(share, name, monkeypatch):
+    """A meta tensor holds no values, so whatever would sync a GPU with the host fails on it."""
+    device = torch.device("meta")
+    monkeypatch.setattr(torch, "_sample_dirichlet", torch.empty_like)  # it has a CUDA kernel, but no meta one
+    network = Network(name, share.sizes, CONFIG).to(device)
+    batcher = Batcher(share.train, attempt_windows(share.train, ModelConfig(window_steps=4)), 64, device)
+    batch, _ = next(batcher.batches())
+    network(batch).loss.backward()
+    assert all(weight.grad is not None for weight in network.parameters() if weight.requires_grad)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_mixed_precision_keeps_the_loss_in_full_precision(share, name):
+    network = Network(name, share.sizes, CONFIG)
+    network.start_from(share.train)
+    batch, _ = next(
+        Batcher(share.train, attempt_windows(share.train, CONFIG), 512, torch.device("cpu")).batches()
+    )
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None), torch.autocast("cpu", torch.bfloat16):
+        mixed = network(batch).loss
+    assert mixed.dtype == torch.float32
+    assert mixed.item() == pytest.approx(network(batch).loss.item(), rel=0.02)

@@ -1,0 +1,31 @@
+from dataclasses import replace
+
+from raykt.train import HERE
+from tests.support.terms import QUICK, make_frame, train_frame
+
+
+def test_each_variant_gets_the_same_budget_weak_trials_stop_early_and_finished_ones_are_reused(store):
+    ran = []
+
+    def run(label, trials, shares):
+        ran.extend(trials)
+        HERE.run(label, trials, shares)
+
+    names, sets = ["dkt/baseline", "dkt/features"], [*QUICK, "train.model.epochs=3", "train.trials=5"]
+    first = train_frame(make_frame(60), names, sets, store, replace(HERE, run=run))
+    tried = [[trial.config for trial in ran if trial.model == name and trial.screening] for name in names]
+    assert tried[0] == tried[1]
+    assert len(set(tried[0])) == 4
+    assert {config.epochs for config in tried[0]} == {1}
+    assert [trial.model for trial in ran if not trial.screening] == [names[0]] * 3 + [names[1]] * 3
+
+    default = train_frame(make_frame(60), names, sets[:-1])
+    for name in names:
+        assert first.models[name]["validation_loss"] <= default.models[name]["validation_loss"]
+
+    lost = ran.pop()
+    lost.result.delete()
+    ran.clear()
+    again = train_frame(make_frame(60), names, sets, store, replace(HERE, run=run))
+    assert ran == [lost]
+    assert (again.reused_trials, again.models) == (13, first.models)
