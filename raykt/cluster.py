@@ -2,11 +2,17 @@
 
 import logging
 import os
+import re
 import secrets
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 from unittest import mock
+
+import yaml
 
 from raykt.console import say
 from raykt.errors import InputError, RayktError
@@ -35,6 +41,21 @@ class Capacity:
     """The most that the cluster can give, counting nodes that its autoscaler may add."""
 
     groups: tuple[tuple[dict[str, float], int], ...]  # one node's resources, and how many such nodes
+    autoscales: bool = False
+
+    @classmethod
+    def of_autoscaler(cls, config: dict[str, Any]) -> "Capacity":
+        """From a cluster launcher's file, or what Ray makes of a RayCluster."""
+        most = config.get("max_workers", sys.maxsize)
+        groups = []
+        for name, kind in config["available_node_types"].items():
+            is_head = name == config["head_node_type"]
+            workers = min(kind.get("max_workers", 0 if is_head else most), most)
+            groups.append((kind.get("resources", {}), workers + is_head))
+        return cls(tuple(groups), autoscales=True)
+
+    def without_gpu_nodes(self) -> "Capacity":
+        return replace(self, groups=tuple(group for group in self.groups if not group[0].get("GPU")))
 
     def total(self, resource: str) -> float:
         return sum(node.get(resource, 0) * count for node, count in self.groups)
@@ -60,35 +81,21 @@ class Capacity:
 @contextmanager
 def session() -> Iterator[None]:
     """Ray starts only if something inside calls `connect`, and then stops on the way out."""
-    global _connected
-    try:
+    with _undo:
         yield
-    finally:
-        if _connected:
-            import ray
-
-            _connected = False
-            ray.shutdown()
-            logging.disable(logging.NOTSET)
-            for name in _added_env:
-                os.environ.pop(name, None)
-            _added_env.clear()
 
 
-_connected = False
-_added_env: list[str] = []
+_undo = ExitStack()  # all that `connect` did to this process
 _PRIVATE_TOKEN = secrets.token_hex(32)  # Ray caches its token, so a process keeps one
 
 
 def connect(store: Location) -> Capacity:
     """Join the Ray cluster that is found, or start a private one. Later calls reuse the connection."""
-    global _connected
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
     import ray
 
     if not ray.is_initialized():
-        _connected = True
         _init()
     whole = capacity()
     if store.is_local and sum(count for _, count in whole.groups) > 1:
@@ -101,11 +108,20 @@ def connect(store: Location) -> Capacity:
 
 def _init() -> None:
     import ray
-    from ray._private import node, ray_constants, services
+    from ray._private import node, ray_constants, services, worker
 
     quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
     address = services.get_ray_address_from_environment(None, None)
-    if address not in (None, "local"):
+    private = address in (None, "local")
+    # Without a token in the environment, a private Ray writes one into the user's home.
+    added = _LOOPBACK | {"RAY_AUTH_TOKEN": _PRIVATE_TOKEN} if private else {}
+    for name in added.keys() - os.environ.keys():
+        os.environ[name] = added[name]
+        _undo.callback(os.environ.pop, name, None)
+    _undo.callback(logging.disable, logging.NOTSET)
+    _undo.enter_context(mock.patch.object(worker, "print_to_stdstream", _notice))
+    _undo.callback(ray.shutdown)
+    if not private:
         say("Joining the Ray cluster")
         try:
             ray.init(**quiet)
@@ -115,10 +131,6 @@ def _init() -> None:
             ) from None
     else:
         say("Starting a private Ray")
-        # Without a token in the environment, Ray writes one into the user's home.
-        private = _LOOPBACK | {"RAY_AUTH_TOKEN": _PRIVATE_TOKEN}
-        _added_env.extend(private.keys() - os.environ.keys())
-        os.environ.update(private | {name: os.environ[name] for name in private if name in os.environ})
         # Even with no dashboard, Ray starts an API server whose one task is usage statistics, and which
         # asks cloud metadata addresses where it runs. No public option leaves it out.
         with (
@@ -132,17 +144,52 @@ def _init() -> None:
     logging.disable(logging.CRITICAL)
 
 
-def capacity() -> Capacity:
-    import ray
-    from ray._private.state import state
+def _notice(message: dict[str, Any], ignore_prefix: bool) -> None:
+    """Ray prints its nodes' notices whatever `log_to_driver` says, and they may quote a worker's error."""
+    if lost := re.search(r"address: (\S+) .* has been marked dead", "".join(message["lines"])):
+        say(f"Lost the node at {lost[1]}")
 
-    config = state.get_cluster_config()
-    if config and config.node_group_configs:
-        unlimited = 1000
-        return Capacity(
-            tuple(
-                (dict(group.resources), unlimited if group.max_count < 0 else group.max_count)
-                for group in config.node_group_configs
-            )
-        )
+
+def running() -> Capacity:
+    """The nodes that are up now."""
+    import ray
+
     return Capacity(tuple((node["Resources"], 1) for node in ray.nodes() if node["Alive"]))
+
+
+def capacity() -> Capacity:
+    # Ray's autoscalers do not tell the cluster what they may add, so this reads what they read.
+    config = _launcher_config() or _kuberay_config()
+    options = [Capacity.of_autoscaler(config), running()] if config else [running()]
+    return max(options, key=lambda each: each.total("CPU"))  # a list of one's own hosts states no resources
+
+
+def _launcher_config() -> dict[str, Any] | None:
+    """The file that this cluster's autoscaler was started with. A job's driver runs beside it."""
+    import psutil
+    import ray
+
+    address = ray.get_runtime_context().gcs_address
+    for process in psutil.process_iter(["cmdline"]):
+        flags = dict(word.split("=", 1) for word in process.info["cmdline"] or () if "=" in word)
+        if flags.get("--gcs-address") == address and (file := flags.get("--autoscaling-config")):
+            with suppress(OSError):
+                return yaml.safe_load(Path(file).expanduser().read_bytes())
+    return None
+
+
+def _kuberay_config() -> dict[str, Any] | None:
+    """KubeRay names the cluster in each pod, and lets the head read it if it autoscales."""
+    name, namespace = os.environ.get("RAY_CLUSTER_NAME"), os.environ.get("RAY_CLUSTER_NAMESPACE")
+    if not (name and namespace) or os.environ.get("RAY_ADDRESS") == "local":
+        return None
+    from ray.autoscaler._private.kuberay import autoscaling_config, node_provider
+
+    try:
+        manifest = node_provider.KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}")
+    except OSError as error:
+        say(f"Counting only the running nodes: the RayCluster cannot be read ({type(error).__name__})")
+        return None
+    if not manifest["spec"].get("enableInTreeAutoscaling"):
+        return None
+    return autoscaling_config._derive_autoscaling_config_from_ray_cr(manifest)

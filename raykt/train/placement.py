@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from raykt.cluster import Capacity
 from raykt.config.train import TrainConfig
 
-GPU_FROM_ATTEMPTS = (
-    1_000_000  # a smaller term trains on a CPU in about the time that a GPU node takes to start
-)
+# A smaller term trains on a CPU in about the time that a GPU node takes to start.
+GPU_FROM_ATTEMPTS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -15,6 +14,7 @@ class Placement:
     workers: int
     gpus_per_worker: float
     trials_at_once: int
+    avoids_gpu_nodes: bool = False
 
     @property
     def uses_ray_train(self) -> bool:
@@ -27,4 +27,8 @@ def place(config: TrainConfig, attempts: int, capacity: Capacity) -> Placement:
         gpus = float(attempts >= GPU_FROM_ATTEMPTS and capacity.fits(CPU=1, GPU=1) >= config.workers)
     cure = "Lower train.workers or train.gpus_per_worker, or add nodes."
     capacity.require(config.workers, "Training", cure, CPU=1, GPU=gpus)
-    return Placement(config.workers, gpus, capacity.fits(CPU=1, GPU=gpus) // config.workers)
+    # A CPU trial on a GPU node would keep the autoscaler from giving that node back.
+    cheap = capacity.without_gpu_nodes()
+    avoids = capacity.autoscales and cheap.fits(CPU=1, GPU=gpus) >= config.workers
+    room = (cheap if avoids else capacity).fits(CPU=1, GPU=gpus)
+    return Placement(config.workers, gpus, room // config.workers, avoids)

@@ -14,26 +14,30 @@ import torch
 from ray import tune
 
 from raykt import cluster
-from raykt.console import progress
+from raykt.console import progress, say
 from raykt.errors import RayktError
 from raykt.train.placement import Placement
 from raykt.train.trial import Trial, run_trial
 
 RETRIES = 3  # of a trial whose worker or node died; each starts again, and gives the same result
-LOST_CAPACITY_WAIT_S = 600
+NODE_WAIT_S = 1800  # a GPU node has to boot and pull the image
 
 Shares = dict[int, list[ray.ObjectRef]]  # by fold, then by worker
+Report = dict[str, Any]  # what a trial tells the driver
 
 
 def run_trials(label: str, trials: list[Trial], shares: Shares, placement: Placement) -> None:
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1")
     # A trial that drives Ray Train holds no CPU, or such trials would starve their own workers. It stays
     # on the head, where the loss of a worker node does not reach it.
-    bundle = {"node:__internal_head__": 0.001} if placement.uses_ray_train else {"CPU": 1.0}
+    if placement.uses_ray_train:
+        resources = tune.PlacementGroupFactory([{"node:__internal_head__": 0.001}])
+    else:
+        resources = tune.PlacementGroupFactory([{"CPU": 1}], bundle_label_selector=[_nodes(placement)])
     with tempfile.TemporaryDirectory(prefix="raykt-") as scratch, progress(label, len(trials)) as advance:
         trainable = tune.with_parameters(_trial, work=(trials, shares, placement, scratch))
         results = tune.Tuner(
-            tune.with_resources(trainable, tune.PlacementGroupFactory([bundle])),
+            tune.with_resources(trainable, resources),
             param_space={"trial": tune.grid_search(list(range(len(trials))))},
             tune_config=tune.TuneConfig(reuse_actors=True, max_concurrent_trials=placement.trials_at_once),
             run_config=tune.RunConfig(
@@ -48,41 +52,54 @@ def run_trials(label: str, trials: list[Trial], shares: Shares, placement: Place
         raise RayktError(f"A trial failed {RETRIES + 1} times: {str(error).strip().splitlines()[-1]}")
 
 
-def _trial(config: dict[str, int], work: tuple[list[Trial], Shares, Placement, str]) -> dict[str, Any]:
+def _nodes(placement: Placement) -> dict[str, str]:
+    """A label selector for the nodes that may train. It names those that may not, so new ones match."""
+    gpu_nodes = [node["NodeID"] for node in ray.nodes() if node["Resources"].get("GPU")]
+    avoided = ",".join(gpu_nodes if placement.avoids_gpu_nodes else ())
+    return {"ray.io/node-id": f"!in({avoided})"} if avoided else {}
+
+
+def _trial(config: dict[str, int], work: tuple[list[Trial], Shares, Placement, str]) -> Report:
     trials, shares, placement, scratch = work
     trial = trials[config["trial"]]
+    if placement.uses_ray_train:
+        return _drive_ray_train(trial, shares[trial.fold], placement, scratch)
+    return _work(trial, shares[trial.fold], 0, torch.device("cpu"))
+
+
+def _work(trial: Trial, shares: list[ray.ObjectRef], rank: int, device: torch.device) -> Report:
+    """A refusal travels as a value: Ray would try a raised one again, and wrap it in a traceback."""
+    no_card = device.type == "cuda" and not torch.cuda.is_available()
     try:
-        if placement.uses_ray_train:
-            _drive_ray_train(trial, shares[trial.fold], placement, scratch)
-        else:
-            run_trial(trial, ray.get(shares[trial.fold][0]), torch.device("cpu")).write(trial.result)
-    except RayktError as error:
-        return {"refusal": error}
-    return {"refusal": None}
-
-
-def _drive_ray_train(trial: Trial, shares: list[ray.ObjectRef], placement: Placement, scratch: str) -> None:
-    import ray.train.torch
-
-    def worker() -> None:
-        rank = ray.train.get_context().get_world_rank()
-        result = run_trial(trial, ray.get(shares[rank]), ray.train.torch.get_device())
+        result = run_trial(trial, ray.get(shares[rank]), torch.device("cpu") if no_card else device)
         if rank == 0:
             result.write(trial.result)
+    except RayktError as error:
+        return {"refusal": error, "no_card": no_card}
+    return {"refusal": None, "no_card": no_card}
+
+
+def _drive_ray_train(trial: Trial, shares: list[ray.ObjectRef], placement: Placement, scratch: str) -> Report:
+    import ray.train.torch
+
+    def worker() -> Report:
+        return _work(trial, shares, ray.train.get_context().get_world_rank(), ray.train.torch.get_device())
 
     on_gpus = placement.gpus_per_worker > 0
     # NCCL needs a whole GPU for each worker.
     nccl = placement.gpus_per_worker == 1 and placement.workers > 1 and torch.distributed.is_nccl_available()
-    ray.train.torch.TorchTrainer(
+    trainer = ray.train.torch.TorchTrainer(
         worker,
         scaling_config=ray.train.ScalingConfig(
             num_workers=placement.workers,
             use_gpu=on_gpus,
             resources_per_worker={"CPU": 1} | ({"GPU": placement.gpus_per_worker} if on_gpus else {}),
+            label_selector=_nodes(placement) or None,
         ),
         torch_config=ray.train.torch.TorchConfig(backend="nccl" if nccl else "gloo"),
         run_config=ray.train.RunConfig(name=f"train-{time.time_ns()}", storage_path=scratch),
-    ).fit()
+    )
+    return trainer.fit().return_value  # the first worker's
 
 
 class _Watcher(tune.Callback):
@@ -90,7 +107,9 @@ class _Watcher(tune.Callback):
 
     def __init__(self, advance: Callable[[int], None], placement: Placement) -> None:
         self._advance, self._placement = advance, placement
-        self._checked_at = self._fitted_at = time.monotonic()
+        self._checked_at = time.monotonic()
+        self._waiting_since: float | None = None
+        self._warned = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its callbacks, and a progress bar cannot be
@@ -98,6 +117,12 @@ class _Watcher(tune.Callback):
     def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict, **info: Any) -> None:
         if result["refusal"]:
             raise result["refusal"]
+        if result["no_card"] and not self._warned:
+            self._warned = True
+            say("Training on CPUs: torch cannot use the GPUs that Ray gave. Check its build and the driver.")
+
+    def on_trial_recover(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
+        say("A trial failed or lost a worker, and starts again")
 
     def on_trial_complete(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
         self._advance(1)
@@ -106,10 +131,13 @@ class _Watcher(tune.Callback):
         if time.monotonic() - self._checked_at < 5:
             return
         self._checked_at = time.monotonic()
-        if cluster.capacity().fits(CPU=1, GPU=self._placement.gpus_per_worker) >= self._placement.workers:
-            self._fitted_at = self._checked_at
-        elif self._checked_at - self._fitted_at > LOST_CAPACITY_WAIT_S:
+        if cluster.running().fits(CPU=1, GPU=self._placement.gpus_per_worker) >= self._placement.workers:
+            self._waiting_since = None
+        elif self._waiting_since is None:
+            self._waiting_since = self._checked_at
+            say("Waiting for nodes to train on")
+        elif self._checked_at - self._waiting_since > NODE_WAIT_S:
             raise RayktError(
-                "The cluster lost the nodes that training needs, and none came in their place. "
+                f"The nodes that training needs did not come in {NODE_WAIT_S // 60} minutes. "
                 "Add nodes and run the same command: finished trials are kept."
             )

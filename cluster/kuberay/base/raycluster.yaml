@@ -31,7 +31,7 @@ spec:
               allowPrivilegeEscalation: false
               capabilities: {drop: [ALL]}
             resources:
-              limits: {cpu: "4", memory: 24Gi}
+              limits: {cpu: "4", memory: 32Gi}
   workerGroupSpecs:
     - groupName: cpu
       replicas: 0
