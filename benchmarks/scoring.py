@@ -82,7 +82,7 @@ def measure(engine: Vllm, sample: list[Case], every: list[Case]) -> dict[str, fl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=PUBLIC_DATA)
-    parser.add_argument("--dialogues", type=int, default=24, help="the size of the timed sample")
+    parser.add_argument("--dialogues", type=int, default=40, help="the size of the timed sample")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     args = parser.parse_args()
