@@ -3,9 +3,9 @@
 from raykt.models.batching import Batcher, attempt_windows, question_windows
 from raykt.models.catalog import PARTS, Catalog, fit_catalog, parts
 from raykt.models.columns import memberships, pairs
-from raykt.models.evidence import evidence_columns
+from raykt.models.evidence import value_columns
 from raykt.models.logistic import probability
-from raykt.models.network import Network
+from raykt.models.network import Network, Sizes
 from raykt.models.rows import Practice, Rows, featurize
 from raykt.models.scoring import score, total_log_loss
 
@@ -16,8 +16,8 @@ __all__ = [
     "Network",
     "Practice",
     "Rows",
+    "Sizes",
     "attempt_windows",
-    "evidence_columns",
     "featurize",
     "fit_catalog",
     "memberships",
@@ -27,4 +27,5 @@ __all__ = [
     "question_windows",
     "score",
     "total_log_loss",
+    "value_columns",
 ]

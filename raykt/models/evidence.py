@@ -64,11 +64,21 @@ def evidence_features(past: Past, skills: sparse.csr_array, events: Events, late
     return np.column_stack([np.pad(events.values, ((0, 1), (0, 0)))[latest], *means, *amounts])
 
 
-def evidence_columns(*sources: list[str]) -> dict[str, list[int]]:
-    """Where each named value lies among the features of these sources, joined."""
-    columns, start = {}, 0
-    for names in filter(None, sources):
-        for place, name in enumerate(names):
-            columns[name] = [start + view * len(names) + place for view in range(len(VIEWS))]
-        start += len(VIEWS) * len(names) + AMOUNTS
-    return columns
+def evidence_width(sources: list[int]) -> int:
+    """How many features these sources give, joined. Each source is given by its number of values."""
+    return sum(len(VIEWS) * values + AMOUNTS for values in sources if values)
+
+
+def value_columns(sources: list[int]) -> list[list[int]]:
+    """For each value of each source, its column in each view."""
+    return [
+        [evidence_width(sources[:source]) + view * values + place for view in range(len(VIEWS))]
+        for source, values in enumerate(sources)
+        for place in range(values)
+    ]
+
+
+def steady_columns(sources: list[int]) -> list[int]:
+    """The student's means and the amounts: what the gate judges by. One dialogue is too noisy for that."""
+    noisy = {column for latest, _, in_skill in value_columns(sources) for column in (latest, in_skill)}
+    return [column for column in range(evidence_width(sources)) if column not in noisy]

@@ -8,6 +8,7 @@ from torch.nn.functional import softplus
 from raykt.config.train import GateConfig
 from raykt.models.batch import Batch, Output
 from raykt.models.catalog import PARTS
+from raykt.models.evidence import evidence_width, steady_columns
 from raykt.models.gate import Gate
 from raykt.models.logistic import fit_logistic
 from raykt.models.rows import Rows
@@ -15,9 +16,9 @@ from raykt.schema import Floats
 
 HIDDEN = 16
 EVIDENCE_RIDGE = 300.0  # the scores say much the same thing, so each gets a small weight
-# z_conv goes this far past the fitted correction, so that full trust lies inside α's range and not at its
-# edge, where a stochastic policy cannot rest.
-REACH = 1.3
+# z_conv goes twice as far as the fitted correction. So α = 0.5 is the fit itself, and the gate can trust
+# the evidence more than the average student's deserves, as well as less.
+REACH = 2.0
 
 
 def log_loss(logit: Tensor, correct: Tensor) -> Tensor:
@@ -37,12 +38,16 @@ class Fusion(nn.Module):
     A new student gets the heads' mean.
     """
 
-    def __init__(self, evidence: int, config: GateConfig) -> None:
+    steady: Tensor
+
+    def __init__(self, sources: list[int], config: GateConfig) -> None:
         super().__init__()
+        evidence, steady = evidence_width(sources), steady_columns(sources)
+        self.register_buffer("steady", torch.tensor(steady, dtype=torch.long), persistent=False)
         self.linear = nn.Linear(evidence + 2, PARTS).requires_grad_(False)
         self.hidden = nn.Linear(evidence + 2, PARTS * HIDDEN)
         self.out = nn.Parameter(torch.zeros(PARTS, HIDDEN))
-        self.gate = Gate(evidence + 1, config)
+        self.gate = Gate(len(steady) + 1, config)
 
     def start_from(self, logit: Tensor, evidence: Tensor, experience: Tensor, rows: Rows) -> None:
         """Each head begins as a logistic regression of what the behavioural logit leaves."""
@@ -56,11 +61,10 @@ class Fusion(nn.Module):
 
     def forward(self, behavioural: Tensor, evidence: Tensor, experience: Tensor, batch: Batch) -> Output:
         z_beh, known = behavioural.detach(), batch.evidence.any(-1)
-        context = torch.cat([evidence, experience[..., None]], dim=-1)
-        x = torch.cat([context, (z_beh - batch.prior)[..., None]], dim=-1)
+        x = torch.cat([evidence, experience[..., None], (z_beh - batch.prior)[..., None]], dim=-1)
         hidden = self.hidden(x).tanh().unflatten(-1, (PARTS, HIDDEN))
         corrections = (self.linear(x) + (hidden * self.out).sum(-1)).float() * known[..., None]
-        policy, alpha = self.gate(context)
+        policy, alpha = self.gate(torch.cat([evidence[..., self.steady], experience[..., None]], dim=-1))
         if not self.training:
             return Output(z_beh + (1 - alpha) * REACH * corrections.mean(-1), alpha.masked_fill(~known, 1))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypedDict
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from raykt.config.train import ModelConfig
 from raykt.models.batch import Batch, Output
 from raykt.models.dkt import DKT
+from raykt.models.evidence import evidence_width
 from raykt.models.fusion import EVIDENCE_RIDGE, Fusion, log_loss, start_linear
 from raykt.models.logistic import fit_logistic
 from raykt.models.rows import Rows
@@ -19,6 +21,13 @@ from raykt.models.sakt import SAKT
 BACKBONES: dict[str, Callable[[int], nn.Module]] = {"dkt": DKT, "sakt": SAKT}
 SAMPLE_ROWS = 50_000
 BEHAVIOUR_RIDGE = 50.0
+
+
+class Sizes(TypedDict):
+    before: int  # behavioural features
+    sources: list[int]  # the values in each source of evidence
+    skills: int  # embeddings
+    items: int
 
 
 class Scaler(nn.Module):
@@ -43,14 +52,15 @@ class Scaler(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, name: str, sizes: dict[str, int], config: ModelConfig) -> None:
-        """`name` is backbone/variant. `sizes` counts `before`, `evidence`, `skills` and `items`."""
+    def __init__(self, name: str, sizes: Sizes, config: ModelConfig) -> None:
+        """`name` is backbone/variant."""
         super().__init__()
         backbone, self.variant = name.split("/")
         width, self.dropout = config.width, config.dropout
-        inputs = sizes["before"] + sizes["evidence"] * (self.variant == "features")
+        evidence = evidence_width(sizes["sources"])
+        inputs = sizes["before"] + evidence * (self.variant == "features")
         self.scale_before = Scaler(sizes["before"])
-        self.scale_evidence = Scaler(sizes["evidence"] * (self.variant != "baseline"))
+        self.scale_evidence = Scaler(evidence * (self.variant != "baseline"))
         # Each label has one vector for being asked, and one for being answered right rather than wrong.
         self.skill = nn.Embedding(sizes["skills"], 2 * width, padding_idx=0)
         self.item = nn.Embedding(sizes["items"], 2 * width, padding_idx=0)
@@ -64,7 +74,7 @@ class Network(nn.Module):
         self.out = nn.Linear(width, 1, bias=False)
         nn.init.zeros_(self.out.weight)
         self.linear = nn.Linear(inputs, 1).requires_grad_(False)
-        self.fusion = Fusion(sizes["evidence"], config.gate) if self.variant == "rl" else None
+        self.fusion = Fusion(sizes["sources"], config.gate) if self.variant == "rl" else None
 
     def start_from(self, rows: Rows) -> None:
         """Begin as a logistic regression on the features, so that the network learns only the rest."""

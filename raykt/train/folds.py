@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from raykt.evaluate import volume_cohorts
-from raykt.models import Catalog, Practice, Rows, evidence_columns, featurize, fit_catalog, parts
+from raykt.models import Catalog, Practice, Rows, Sizes, featurize, fit_catalog, parts, value_columns
 from raykt.schema import Flags, Ints, student_starts
 from raykt.train.split import Split
 
@@ -19,7 +19,7 @@ class Share:
     cohort: Ints  # each training row's volume cohort
     validation: Rows | None
     scored: Rows | None
-    sizes: dict[str, int]
+    sizes: Sizes
     evidence: dict[str, list[int]]  # each rubric item's and aux_ value's feature columns
 
 
@@ -47,15 +47,19 @@ def shares(
     for own in zip(*(divide(side, lengths, workers) for side in (train, validation, scored)), strict=True):
         training = rows(own[0], True)
         assert training is not None
-        sizes = {"before": training.before.shape[1], "evidence": training.evidence.shape[1]}
-        sizes |= {"skills": catalog.embeddings("skill_id"), "items": catalog.embeddings("item_id")}
+        sizes = Sizes(
+            before=training.before.shape[1],
+            sources=[len(catalog.rubric), len(catalog.aux)],
+            skills=catalog.embeddings("skill_id"),
+            items=catalog.embeddings("item_id"),
+        )
         yield Share(
             training,
             np.repeat(cohort[own[0]], lengths[own[0]]),
             rows(own[1], True),
             rows(own[2], False),
             sizes,
-            evidence_columns(catalog.rubric, catalog.aux),
+            dict(zip(catalog.rubric + catalog.aux, value_columns(sizes["sources"]), strict=True)),
         )
 
 

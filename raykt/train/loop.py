@@ -15,7 +15,7 @@ from raykt.train.folds import Share
 
 T = TypeVar("T")
 MIN_STEPS_PER_EPOCH = 30
-PRONE_DECAY = 20
+ITEM_DECAY = 20
 WARM_UP_STEPS = 100
 AVERAGE_RECENCY = 4  # step n weighs 4/n in the running average of the weights
 PATIENCE_EPOCHS = 3
@@ -87,14 +87,11 @@ def fit(
 
 
 def _optimizer(network: Network, config: ModelConfig) -> torch.optim.Optimizer:
-    # Item embeddings, each seen by few students, and the gate's use of its context overfit first.
-    prone = [network.item.weight]
-    if network.fusion is not None:
-        prone += [weight for weight in network.fusion.gate.parameters() if weight.ndim > 1]
-    rest = [weight for weight in network.parameters() if not any(weight is each for each in prone)]
+    items = network.item.weight  # each is met by few students, so these overfit first
+    rest = [weight for weight in network.parameters() if weight.requires_grad and weight is not items]
     groups: list[dict] = [
         {"params": rest},
-        {"params": prone, "weight_decay": PRONE_DECAY * config.weight_decay},
+        {"params": [items], "weight_decay": ITEM_DECAY * config.weight_decay},
     ]
     return torch.optim.AdamW(groups, config.learning_rate, weight_decay=config.weight_decay, fused=True)
 
