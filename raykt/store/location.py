@@ -1,6 +1,7 @@
 """A place in a folder or in S3, behind one interface."""
 
 import copy
+import io
 import json
 import os
 import re
@@ -84,7 +85,8 @@ class Location:
     def open(self) -> Iterator[IO[bytes]]:
         """A seekable stream of the file's bytes."""
         with self._storage() as storage, storage.open(self.uri, "rb") as stream:
-            yield stream
+            # s3fs's files read lines slowly, and with no limit on their length.
+            yield io.BufferedReader(stream, 1 << 20) if self.uri.startswith("s3://") else stream
 
     def write(self, data: bytes) -> None:
         """Replace the file. Readers see all of it or none."""
@@ -154,7 +156,10 @@ class Location:
                 below = path.removeprefix(root)
                 if "/." in below or below.endswith("/") or info["type"] == "directory":
                     continue
-                stat = Path(path).stat() if self.is_local else None
+                try:
+                    stat = Path(path).stat() if self.is_local else None
+                except FileNotFoundError:  # deleted since the listing
+                    continue
                 size = stat.st_size if stat else info["size"]
                 version = f"{stat.st_mtime_ns}-{stat.st_ctime_ns}" if stat else info.get("ETag", "")
                 files.append(File(self.uri + below, size, version))
