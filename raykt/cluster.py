@@ -110,8 +110,8 @@ def _init() -> None:
     import ray
     from ray._private import node, ray_constants, services, worker
 
-    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
-    address = services.get_ray_address_from_environment(None, None)
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    address = services.get_ray_address_from_environment(None, None)  # type: ignore[arg-type]
     private = address in (None, "local")
     # Without a token in the environment, a private Ray writes one into the user's home.
     added = _LOOPBACK | {"RAY_AUTH_TOKEN": _PRIVATE_TOKEN} if private else {}

@@ -3,6 +3,7 @@
 Each trial writes its own result to the store, so Tune and Train keep no checkpoints and need no shared disk.
 """
 
+import importlib
 import os
 import tempfile
 import time
@@ -80,24 +81,26 @@ def _work(trial: Trial, shares: list[ray.ObjectRef], rank: int, device: torch.de
 
 
 def _drive_ray_train(trial: Trial, shares: list[ray.ObjectRef], placement: Placement, scratch: str) -> Report:
-    import ray.train.torch
+    # Ray picks the second version of Train's classes at run time, and type checkers see the first.
+    train: Any = importlib.import_module("ray.train")
+    train_torch: Any = importlib.import_module("ray.train.torch")
 
     def worker() -> Report:
-        return _work(trial, shares, ray.train.get_context().get_world_rank(), ray.train.torch.get_device())
+        return _work(trial, shares, train.get_context().get_world_rank(), train_torch.get_device())
 
     on_gpus = placement.gpus_per_worker > 0
     # NCCL needs a whole GPU for each worker.
     nccl = placement.gpus_per_worker == 1 and placement.workers > 1 and torch.distributed.is_nccl_available()
-    trainer = ray.train.torch.TorchTrainer(
+    trainer = train_torch.TorchTrainer(
         worker,
-        scaling_config=ray.train.ScalingConfig(
+        scaling_config=train.ScalingConfig(
             num_workers=placement.workers,
             use_gpu=on_gpus,
             resources_per_worker={"CPU": 1} | ({"GPU": placement.gpus_per_worker} if on_gpus else {}),
             label_selector=_nodes(placement) or None,
         ),
-        torch_config=ray.train.torch.TorchConfig(backend="nccl" if nccl else "gloo"),
-        run_config=ray.train.RunConfig(name=f"train-{time.time_ns()}", storage_path=scratch),
+        torch_config=train_torch.TorchConfig(backend="nccl" if nccl else "gloo"),
+        run_config=train.RunConfig(name=f"train-{time.time_ns()}", storage_path=scratch),
     )
     return trainer.fit().return_value  # the first worker's
 

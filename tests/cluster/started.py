@@ -84,7 +84,7 @@ class Cluster:
 
     def list(self, kind, **equal):
         """Nodes, actors or tasks, from Ray's state API."""
-        query = {"limit": 10_000, "detail": True, "filter_predicates": ["="] * len(equal)}
+        query = {"limit": 10_000, "detail": kind == "actors", "filter_predicates": ["="] * len(equal)}
         query |= {"filter_keys": [*equal], "filter_values": [*equal.values()]}
         return (
             self.api.get(f"/api/v0/{kind}", params=query)
@@ -110,6 +110,7 @@ class Cluster:
 class Job:
     def __init__(self, cluster, process, output):
         self.cluster, self.process, self.output = cluster, process, output
+        self._id = None
 
     def facts(self):
         name = wait_for(lambda: re.search(r"raysubmit_\w+", self._alive_output()), "the job's submission")[0]
@@ -119,6 +120,12 @@ class Job:
         ended, output = self.process.poll() is not None, self.output.read_text()
         assert not ended or "raysubmit_" in output, output
         return output
+
+    @property
+    def id(self):
+        """None until its driver joins the cluster."""
+        self._id = self._id or self.facts()["job_id"]
+        return self._id
 
     @property
     def log(self):
@@ -145,15 +152,14 @@ class Job:
 
     def actors(self, name):
         """Those that reached a node."""
-        job = self.facts()["job_id"]
-        found = self.cluster.list("actors", job_id=job) if job else []
+        found = self.cluster.list("actors", job_id=self.id)
         return [actor for actor in found if name in actor["class_name"] and actor["node_id"]]
 
     def finished_tasks(self, name):
         """How many on each node, by its address."""
-        job, ips = self.facts()["job_id"], self.cluster.ips()
-        found = self.cluster.list("tasks", job_id=job, state="FINISHED", type="ACTOR_TASK") if job else []
-        return Counter(ips[task["node_id"]] for task in found if re.search(name, task["name"]))
+        found = self.cluster.list("tasks", job_id=self.id, state="FINISHED") if self.id else []
+        nodes = [task["node_id"] for task in found if re.search(name, task["name"])]
+        return Counter(map(self.cluster.ips().get, nodes) if nodes else ())
 
 
 def asked(actor):

@@ -21,13 +21,14 @@ SCORING = r"_Scorer.*\.submit$"
 
 @pytest.fixture(scope="module")
 def term(deployment):
-    return simulated(deployment["RAYKT_STORE"], students=201, attempts=2000, dialogues_per_attempt=0.75)
+    return simulated(deployment["RAYKT_STORE"], students=201, attempts=2000, dialogues_per_attempt=0.5)
 
 
 @pytest.fixture(scope="module")
 def cluster(network, deployment, term):
     settings = {
-        "RAYKT_EXTRACT__BATCH_DIALOGUES": "8",
+        "RAYKT_EXTRACT__BATCH_DIALOGUES": "16",
+        "RAYKT_TRAIN__MODEL__EPOCHS": "8",  # long enough to be caught at it
         "RAYKT_TRAIN__WORKERS": "2",
         "RAYKT_TRAIN__GPUS_PER_WORKER": "1",
     }
@@ -135,6 +136,28 @@ def test_losing_a_worker_in_training_changes_no_result(calm, stormy):
     assert stormy.predictions["attempt_id"].equals(calm.predictions["attempt_id"])
     np.testing.assert_allclose(stormy.predictions["p"], calm.predictions["p"], atol=1e-6)
     assert stormy.manifest["headline"]["dkt/rl"] == pytest.approx(calm.manifest["headline"]["dkt/rl"])
+
+
+def test_one_worker_trials_spread_and_outlive_a_node_that_is_not_replaced(stormy, cluster, term):
+    """The default: each trial in a CPU actor of its own. Two backbones on five folds make ten."""
+    settings = (
+        "workers=1",
+        "model.epochs=3",
+        "gpus_per_worker=0",
+        "split.cross_validate_below_attempts=100000",
+    )
+    options = "--backbone dkt --backbone sakt --variant baseline"
+    job = cluster.submit(f"{COMMAND} {options} " + " ".join(f"--set train.{each}" for each in settings))
+    victim = cluster.machines[-1]
+
+    job.until(lambda: job.finished_tasks(r"\.train$")[victim.ip], "the worker finished a trial")
+    victim.kill()
+    rows = (job.finish().run / "predictions.parquet").read_table(["model", "attempt_id"])
+
+    assert f"Lost the node at {victim.ip}" in job.log
+    assert job.finished_tasks(r"\.train$").keys() == {each.ip for each in cluster.machines[-2:]}
+    assert len(rows) == len(rows.group_by(rows.column_names).aggregate([])) == 2 * term["attempts"]
+    assert_plain(job.log)
 
 
 def test_failures_leave_no_chatter_words_or_secrets(calm, stormy, cluster, deployment):
