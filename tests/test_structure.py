@@ -1,0 +1,35 @@
+import ast
+import subprocess
+import sys
+
+from tests.support.environment import ROOT
+
+LAYERS = [
+    *["errors", "console", "schema", "spreadsheet", "store", "config", "cluster", "ingest", "simulate"],
+    *["evaluate", "report", "extract", "models", "train", "predict", "publish", "pipeline", "doctor", "api"],
+    *["cli", "__init__", "__main__"],
+]
+
+
+def imported(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_imports_run_one_way():
+    for file in (ROOT / "raykt").rglob("*.py"):
+        own = file.relative_to(ROOT / "raykt").parts[0].removesuffix(".py")
+        used = {name.split(".")[1] for name in imported(file) if name.startswith("raykt.")}
+        assert used <= set(LAYERS[: LAYERS.index(own) + 1]), file
+
+
+def test_help_and_a_run_with_nothing_to_do_import_nothing_heavy():
+    def loaded(module):
+        code = f"import sys, {module}; print(*sys.modules)"
+        return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+    assert not loaded("raykt.cli") & {"numpy", "pydantic", "pyarrow"}
+    assert not loaded("raykt.pipeline") & {"torch", "ray", "transformers", "matplotlib"}
