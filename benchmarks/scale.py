@@ -10,6 +10,7 @@ sampled, and so can miss a peak shorter than `--sample-s`. It needs Linux.
 import argparse
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -40,6 +41,13 @@ def tree_gb(root: psutil.Process) -> float:
     return total / 1e9
 
 
+def stage_of(line: str) -> str | None:
+    """The stage that this line of the log begins, if any."""
+    if line.startswith("Stage: "):
+        return line.removeprefix("Stage: ").strip()
+    return "import torch, start Ray" if re.match(r"Read [\d,]+ attempts", line) else None
+
+
 def measure(command: list[str], sample_s: float) -> dict[str, Cost]:
     """A stage lasts from its line in the log to the next one's."""
     costs, log = {"start": (current := Cost())}, []
@@ -55,12 +63,12 @@ def measure(command: list[str], sample_s: float) -> dict[str, Cost]:
     threading.Thread(target=sample, daemon=True).start()
     for line in run.stdout or ():
         log.append(line)
-        if line.startswith("Stage: "):
+        if stage := stage_of(line):
             now = time.monotonic()
             current.seconds, changed = now - changed, now
             previous, current = current, Cost(peak_gb=tree_gb(root))
             previous.peak_gb = max(previous.peak_gb, current.peak_gb)
-            costs[line.removeprefix("Stage: ").strip()] = current
+            costs[stage] = current
     failed, now = run.wait(), time.monotonic()
     ended.set()
     if failed:
