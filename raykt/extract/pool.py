@@ -49,13 +49,15 @@ def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[Outcome,
     """
     settings = config.extract
     size = settings.batch_dialogues or ENGINES[judge.engine].needs(settings).batch_dialogues
+    # Sized once: on a retry, a lost node may not have been replaced yet.
+    most_actors = pool_size(judge, config, len(work.slots))
     for retry in range(1 + settings.retries):
         if retry:
             say(f"An actor was lost. Trying {len(work.slots):,} dialogues again")
             size = 1 if retry == settings.retries else math.ceil(min(size, len(work.slots)) / 8)
         pending = np.zeros(work.slots.max() + 1, bool)
         pending[work.slots] = True
-        with closing(_round(work, judge, config, size, retry)) as outcomes:
+        with closing(_round(work, judge, settings, most_actors, size, retry)) as outcomes:
             for outcome in outcomes:
                 if pending[outcome.slots].all():  # Ray repeats a task whose output it lost with a node
                     pending[outcome.slots] = False
@@ -68,14 +70,15 @@ def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[Outcome,
     yield Outcome(work.slots, values, np.zeros(left, bool), [failure] * left, Counter())
 
 
-def _round(work: Work, judge: Judge, config: Config, size: int, retry: int) -> Generator[Outcome, None, None]:
-    settings = config.extract
+def _round(
+    work: Work, judge: Judge, settings: ExtractConfig, most_actors: int, size: int, retry: int
+) -> Generator[Outcome, None, None]:
     needs, batches = ENGINES[judge.engine].needs(settings), math.ceil(len(work.slots) / size)
-    actors = min(pool_size(judge, config, len(work.slots)), batches)
+    actors = min(most_actors, batches)
     import ray
     import ray.data
 
-    dataset: Any = ray.data.from_arrow(_block(None))
+    dataset: Any = ray.data.from_blocks([_block(None)])
     context = dataset.context
     context.target_max_block_size = 1
     context.max_errored_blocks = 8 * actors + batches // 20

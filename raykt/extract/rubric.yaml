@@ -1,5 +1,5 @@
 # raykt's default rubric. docs/dialogues.md describes the format.
-# The examples are general and model-written. An LLM is shown the first few of each list; the encoder
+# The examples are general and model-written. An LLM is shown the first yes and no of an item; the encoder
 # fits its heads on all of them.
 
 knowledge_coverage:

@@ -1,6 +1,6 @@
 """What the unscored students teach about items and skills: vocabularies, difficulties and scales."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,7 @@ class Catalog:
     @classmethod
     def from_json(cls, value: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Catalog":
         labels = {level: pa.array(labels, pa.string()) for level, labels in value["labels"].items()}
-        return cls(**(value | {"labels": labels}), arrays=arrays)
+        return replace(cls(**value, arrays=arrays), labels=labels)
 
 
 def parts(student_hashes: np.ndarray) -> Ints:
@@ -103,7 +103,7 @@ def fit_catalog(attempts: pa.Table, scores: pa.Table | None, part: Ints) -> Cata
     # A student's ability is zero in their own part's model.
     difficulty = logit[np.arange(len(y)), part] - base
     x = np.column_stack([np.ones_like(y), difficulty])
-    arrays["calibration"] = fit_logistic(x, y, 10.0, base + difficulty) + np.float32([base, 1])
+    arrays["calibration"] = fit_logistic(x, y, 10.0, base + difficulty) + np.array([base, 1], np.float32)
 
     scales = _scales(attempts, [name for name in attempts.column_names if _is_measure(name)])
     aux = sorted(name for name in scales if name.startswith("aux_"))

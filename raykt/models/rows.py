@@ -74,7 +74,7 @@ def featurize(practice: Practice, catalog: Catalog, history: bool, part: Ints | 
     """`part` is given for the students that the catalog was fitted on. `practice` has at least one row."""
     count = len(practice.attempts)
     part = np.full(count, PARTS, np.int8) if part is None else part
-    arrays = {"skills": np.zeros((count, EMBEDDED_SKILLS), np.int16)}
+    arrays: dict[str, np.ndarray] = {"skills": np.zeros((count, EMBEDDED_SKILLS), np.int16)}
     for rows, block in practice.blocks():
         for name, value in _block(block, catalog, history, part[rows]).items():
             if name not in arrays:

@@ -54,7 +54,8 @@ def fit(
     on_gpu = device.type == "cuda"
     optimizer = _optimizer(network, config)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 0.05, total_iters=min(steps // 2, WARM_UP_STEPS))
-    weights, averages, taken = list(network.parameters()), list(average.parameters()), 0
+    weights, averages = ([weight.detach() for weight in each.parameters()] for each in (network, average))
+    taken = 0
 
     curve: list[dict[str, float | None]] = []
     best_loss, best_epoch, best = math.inf, 0, average.state_dict()
@@ -69,8 +70,7 @@ def fit(
             optimizer.step()
             schedule.step()
             taken += 1
-            with torch.no_grad():
-                torch._foreach_lerp_(averages, weights, min(1.0, AVERAGE_RECENCY / taken))
+            torch._foreach_lerp_(averages, weights, min(1.0, AVERAGE_RECENCY / taken))
             losses = nn.functional.softplus(output.logit.detach() * (1 - 2 * batch.correct))
             totals += torch.stack([(losses * batch.scored).sum(), batch.scored.sum()])
         loss_sum, attempts = np.sum(gather(totals.tolist()), axis=0)

@@ -30,7 +30,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request | {"key": self.headers["Authorization"]})
         self.server.active.add(self)
         self.server.most_active = max(self.server.most_active, len(self.server.active))
-        status, body, *headers = self.server.answer(request["messages"][0]["content"])
+        status, body, *headers = self.server.answer(request["messages"][-1]["content"])
         self.server.active.remove(self)
         self.send_response(status)
         for header in headers:

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import time
 from pathlib import Path
 
 import psutil
@@ -136,21 +135,13 @@ def test_an_input_replaced_while_it_is_read_fails_the_run(nights):
 @on_a_folder
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_in_training_leaves_no_process_and_publishes_nothing(nights, stop):
-    nights.export(300)
-    endless = ["--set=train.model.epochs=100000", "--set=train.model.learning_rate=1e-6"]
-    with Paused("Stage: train", *nights.pipeline(), *endless) as job:
-        job.resume()
-        while not any("ImplicitFunc" in " ".join(each.info["cmdline"] or []) for each in family(job)):
-            time.sleep(0.5)
-        started = [*family(job), *job.processes()]
+    nights.export(150)
+    with Paused("Training: ", *nights.pipeline("baseline", "features", "rl")) as job:
+        started = psutil.Process(job.process.pid).children(recursive=True)
+        assert len(started) > 3
         # Ctrl-C reaches the terminal's whole foreground group; a scheduler signals the command alone.
         (os.killpg if stop == signal.SIGINT else os.kill)(job.process.pid, stop)
         assert job.finish()[0] != 0
         alive = psutil.wait_procs(started, timeout=10)[1]
         assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
     assert nights.term.runs.files() == []
-
-
-def family(job):
-    children = psutil.Process(job.process.pid).children(recursive=True)
-    return [each for each in psutil.process_iter(["cmdline"]) if each in children]

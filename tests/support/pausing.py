@@ -6,6 +6,7 @@ say, or to write to, something that matches the pattern.
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -80,6 +81,7 @@ def main():
         return wrapper
 
     console.say, Location._put = pausing(console.say), pausing(Location._put)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
     cli.main()
 
 

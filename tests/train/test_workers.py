@@ -36,6 +36,8 @@ def test_two_ray_train_workers_learn_one_model_from_uneven_shares(ray_session, t
 
     trained = train_frame(frame, ["dkt/rl"], runner=type(runner)(2, put, runner.run))
     assert max(sizes) > 1.5 * min(sizes)
+    trains = frame["student_id"].isin(np.unique(frame["student_id"])[trained.split.roles(0)[0]])
+    assert sum(sizes) == trains.sum()  # neither was handed the other's students
     assert len(trained.test.attempts) == (frame["split"] == "test").sum()
     assert roc_auc_score(trained.test.attempts["correct"], trained.test.p["dkt/rl"]) > 0.7
     # The second worker scored half of these students, and only the first one's weights were saved.

@@ -79,8 +79,7 @@ class OpenAI(Engine):
         return prompts.from_json([choice["message"]["content"] for choice in choices], self.judge.items)
 
     def _choice(self, ask: prompts.Ask, transcript: str) -> dict[str, Any]:
-        message = {"role": "user", "content": ask.instruction + transcript + ask.question}
-        request: dict[str, Any] = {"model": self.judge.model, "messages": [message]}
+        request: dict[str, Any] = {"model": self.judge.model, "messages": ask.messages(transcript)}
         if ask.schema is None:
             request |= {"temperature": 0, "max_tokens": 1, "logprobs": True, "top_logprobs": TOP_LOGPROBS}
         else:

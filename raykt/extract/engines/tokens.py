@@ -21,9 +21,9 @@ class PromptTokens:
         self.tokenizer = tokenizer
         self.frames = []
         for ask in asks:
-            # One user message, since some templates refuse a system message. Others insert today's date.
+            # Some templates insert today's date.
             text = tokenizer.apply_chat_template(
-                [{"role": "user", "content": ask.instruction + _PLACE + ask.question}],
+                ask.messages(_PLACE),
                 tokenize=False,
                 add_generation_prompt=True,
                 enable_thinking=False,

@@ -1,0 +1,46 @@
+"""Stores that earlier versions wrote. `format-1` is a synthetic term's, less the report's files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import raykt as api
+from tests.support.cli import raykt, raykt_json
+
+
+@pytest.fixture
+def old(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "store")
+
+
+def test_its_models_give_the_answers_that_they_gave(old):
+    attempts = pd.read_csv(*old.glob("input/T/attempts/*"))
+    dialogues = pd.read_json(*old.glob("input/T/dialogues/*"), lines=True)
+    stored = pd.read_parquet(*old.glob("terms/T/runs/*/predictions.parquet"))
+    assert stored["model"].nunique() == 4
+    for name, own in stored.groupby("model"):
+        answers = api.load("T", old, model=name).predict(attempts, dialogues).set_index("attempt_id")
+        np.testing.assert_allclose(answers.loc[own["attempt_id"], "p"], own["p"], atol=1e-3)
+
+
+def test_its_history_is_listed_and_a_new_run_follows_it(old):
+    where = ["--store", old, "--term", "T"]
+    (run,) = raykt_json("runs", *where)["runs"]
+    assert run["champion"]
+    new = raykt_json("pipeline", *where, "--backbone=dkt", "--variant=rl", "--set=train.split.folds=2")
+    assert json.loads(Path(new["run"], "manifest.json").read_text())["promotion"]["champion"] == {
+        "run_id": run["run_id"],
+        "model": "dkt/rl",
+    }
+    assert run["run_id"] in Path(new["report"]).read_text()
+
+
+@pytest.mark.parametrize("marked", ["format.json", "terms/T/runs/*/manifest.json"])
+def test_a_newer_format_is_refused(old, marked):
+    next(old.glob(marked)).write_text('{"format": 99}')
+    for verb in "runs", "pipeline":
+        assert "Upgrade raykt" in raykt(verb, "--store", old, "--term", "T", expect=2).stderr
