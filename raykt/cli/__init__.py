@@ -38,3 +38,5 @@ def main() -> None:
     except RayktError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except FileNotFoundError as error:
+        sys.exit(f"Error: a file has gone missing ({error}). Check the store, and run again.")

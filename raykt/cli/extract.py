@@ -43,6 +43,7 @@ def extract(
     from raykt import cluster, ingest
     from raykt import extract as stage
     from raykt.config import load_config
+    from raykt.schema import is_synthetic
     from raykt.store import Location, Term, mark_format
 
     with options.answering(as_json) as answer, cluster.session():
@@ -65,9 +66,11 @@ def extract(
         mark_format(place.store)
         extraction = stage.extract(inputs.dialogues, table, config)
         features = stage.attempt_features(table, extraction.scores)
+        if synthetic := is_synthetic(table):
+            features = features.append_column("synthetic", [[True] * len(table)])
         file = place.features / f"{extraction.judge.key}.parquet"
         file.write_table(features.replace_schema_metadata({"judge": extraction.judge.model_dump_json()}))
-        result = {"features": file.uri} | extraction.summary
+        result = {"features": file.uri, "synthetic": synthetic} | extraction.summary
         if labelled:
             result["agreement"] = stage.agreement(table, features, labelled, config.seed)
         return answer(result, _text(result))
@@ -100,7 +103,10 @@ def _forget(
 
 def _text(result: dict[str, Any]) -> str:
     counts = ", ".join(f"{result[name]:,} {name}" for name in ("scored", "reused", "failed", "shortened"))
-    lines = [f"Dialogues: {counts}", f"Judge: {result['engine']}, {result['model']}"]
+    lines = [
+        f"Dialogues{' (synthetic)' * result['synthetic']}: {counts}",
+        f"Judge: {result['engine']}, {result['model']}",
+    ]
     lines += [f"Set aside: {count:,} ({reason})" for reason, count in result["set_aside"].items()]
     for item, each in result.get("agreement", {}).items():
         auc = "undefined, for want of both a yes and a no" if each["auc"] is None else f"{each['auc']:.3f}"

@@ -50,6 +50,8 @@ def predict(served: Served, inputs: Inputs, config: Config) -> tuple[pa.Table, A
             ).scores
     elif inputs.dialogues:
         say(f"{model.name} does not use dialogues, so they were not read.")
+    elif model.judge is not None:
+        say(f"No dialogues were given. {model.name} answers better with them.")
     answers = {
         "p": probabilities(model, Practice(table, scores)),
         "new_student": np.repeat(standing(model, table) == NEW, np.diff(student_starts(table))),

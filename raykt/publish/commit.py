@@ -6,7 +6,7 @@ from raykt.publish.challenge import Challenger, challenge
 from raykt.publish.identity import Run
 from raykt.publish.outcome import Outcome, outcome
 from raykt.report import render
-from raykt.store import MANIFEST, Manifest, champion, manifests, move, to_json
+from raykt.store import MANIFEST, Manifest, champion, check_present, manifests, move, to_json
 
 
 def commit(
@@ -26,6 +26,7 @@ def commit(
                 (run.folder / name).write(content)
             if champion(term) != holder:
                 continue  # the report would name the wrong model as the one in use
+            check_present(term.store)
             (run.folder / MANIFEST).create(to_json(manifest))
             published = True
         if not decision.promote or move(term, after, "nightly", run.id, manifest["chosen"], decision.reason):

@@ -5,7 +5,7 @@ from raykt.store.location import File, Location, to_json
 from raykt.store.pointer import Move, champion, model_of, move, moves, now, promote, rollback
 from raykt.store.retention import prune, sweep
 from raykt.store.runs import ID_TIME, MANIFEST, Manifest, find_manifest, manifest_of, manifests, run_ids
-from raykt.store.term import FORMAT, Term, mark_format
+from raykt.store.term import FORMAT, Term, check_present, mark_format
 
 __all__ = [
     "FORMAT",
@@ -17,6 +17,7 @@ __all__ = [
     "Move",
     "Term",
     "champion",
+    "check_present",
     "find_manifest",
     "input_files",
     "manifest_of",

@@ -61,6 +61,12 @@ def mark_format(store: Location) -> None:
     (store / "format.json").create(to_json({"format": FORMAT}))
 
 
+def check_present(store: Location) -> None:
+    """A folder that is removed or unmounted comes back, empty, at the next write."""
+    if not (store / "format.json").exists():
+        raise StoreError(f"The store {store} went away during the run. Restore it, and run again.")
+
+
 def check_format(content: dict, where: Location) -> None:
     if content["format"] > FORMAT:
         raise InputError(

@@ -123,6 +123,16 @@ def test_a_store_that_goes_away_fails_the_run_and_loses_nothing(nights, request)
     assert_whole(nights, again["run_id"])
 
 
+@on_a_folder
+def test_a_folder_that_vanishes_does_not_come_back_with_part_of_a_run(nights):
+    nights.export(150)
+    with Paused("report.html", *nights.pipeline()) as job:
+        nights.term.store.delete()
+        assert job.finish() == (1, "")
+    assert "went away" in job.log
+    assert nights.term.store.files() == []
+
+
 def test_an_input_replaced_while_it_is_read_fails_the_run(nights):
     nights.export(150)
     with Paused("Stage: ingest", *nights.pipeline()) as job:

@@ -75,3 +75,12 @@ def test_new_students_items_and_skills_get_sensible_answers_from_the_required_co
     strong, weak, fresh = answers(model, frame)[["a06", "a13", "a14"]]
     assert weak + 0.1 < fresh < strong - 0.1
     assert 0.25 < fresh < 0.75
+
+
+def test_a_question_with_no_timestamp_sees_the_whole_history_wherever_it_stands(model):
+    first = FRAME.groupby("student_id").head(1)
+    untimed = first.assign(attempt_id="q" + first["attempt_id"], timestamp=np.nan, **UNKNOWN)
+    alone, last = answers(model, FRAME), answers(model, pd.concat([FRAME, untimed]))
+    within = answers(model, pd.concat([FRAME, untimed]).sort_index(kind="stable"))
+    np.testing.assert_allclose(within[alone.index], alone, atol=1e-5)
+    np.testing.assert_allclose(within[last.index], last, atol=1e-5)

@@ -154,3 +154,10 @@ def test_a_handful_of_students_is_still_scored(students):
     frame = make_frame(students, longest=3).drop(columns="split")
     test = train_frame(frame, ["dkt/rl", "sakt/features"]).test
     assert all(len(p) == len(frame) and np.isfinite(p).all() for p in test.p.values())
+
+
+def test_evidence_that_only_scored_students_have_is_ignored():
+    frame = FRAME.drop(columns="aux_hints").assign(talk=FRAME["talk"].where(FRAME["split"] == "test"))
+    test = train_frame(frame, ["dkt/rl", "dkt/features", "dkt/baseline"]).test
+    assert (test.alpha["dkt/rl"] == 1).all()
+    np.testing.assert_allclose(test.p["dkt/features"], test.p["dkt/baseline"], atol=1e-5)

@@ -22,7 +22,7 @@ from raykt.ingest.attempts.rows import Rows
 from raykt.ingest.files import Source
 from raykt.ingest.ledger import Ledger, few_of
 from raykt.ingest.values import as_text
-from raykt.schema import SKILL_SEPARATOR, TEXT, Ints, codes
+from raykt.schema import SKILL_SEPARATOR, TEXT, Ints, codes, is_synthetic
 from raykt.store import File
 
 
@@ -129,6 +129,8 @@ def _counts(table: pa.Table, ledger: Ledger) -> dict[str, int]:
         ledger.note(f"{unskilled:,} attempts name no skill. They are kept, under the skill `{NO_SKILL}`.")
     skills = sorted(pc.unique(pc.split_pattern(sets, SKILL_SEPARATOR).flatten()).to_pylist())
     _note_spellings(table, skills, ledger)
+    if is_synthetic(table):
+        ledger.note("The attempts are marked as synthetic.")
     if "timestamp" not in table.column_names:
         ledger.note(
             "There are no timestamps, so attempts are in the order of `order_id`, or else of the rows."
