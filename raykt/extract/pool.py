@@ -128,7 +128,20 @@ def _round(
                 f"each node has this raykt, and the memory for {judge.model}. Ray's logs say more."
             ) from None
     finally:
-        executor.shutdown(force=True)  # the public iterators leave this, and so the GPUs, to the collector
+        _end(executor)
+
+
+def _end(executor: Any) -> None:
+    """Frees the pool's CPUs and GPUs now. Ray Data leaves that to the garbage collector."""
+    import ray
+    from ray._private import state, worker
+
+    executor.shutdown(force=True)
+    executor.join(timeout=30)  # its thread may be starting one more actor
+    # Even a forced shutdown misses the actors that the pool had already let go.
+    for id, actor in state.actors(job_id=worker.global_worker.current_job_id).items():
+        if _Scorer.__name__ in actor["ActorClassName"] and actor["State"] != "DEAD":
+            worker.global_worker.core_worker.kill_actor(ray.ActorID.from_hex(id), True)
 
 
 def _read(
