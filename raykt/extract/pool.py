@@ -139,9 +139,10 @@ def _end(executor: Any) -> None:
     executor.shutdown(force=True)
     executor.join(timeout=30)  # its thread may be starting one more actor
     # Even a forced shutdown misses the actors that the pool had already let go.
-    for id, actor in state.actors(job_id=worker.global_worker.current_job_id).items():
+    driver: Any = worker.global_worker
+    for id, actor in state.actors(job_id=driver.current_job_id).items():
         if _Scorer.__name__ in actor["ActorClassName"] and actor["State"] != "DEAD":
-            worker.global_worker.core_worker.kill_actor(ray.ActorID.from_hex(id), True)
+            driver.core_worker.kill_actor(ray.ActorID.from_hex(id), True)
 
 
 def _read(
