@@ -75,7 +75,7 @@ class Location:
             cure = "the path, its permissions and the free space"
             if not self.is_local:
                 cure = "the bucket's name, AWS_ENDPOINT_URL and the credentials"
-            raise StoreError(f"Cannot use {self}: {error}. Check {cure}.") from None
+            raise StoreError(f"Cannot use {self}: {str(error).rstrip('.')}. Check {cure}.") from None
 
     def read(self) -> bytes:
         with self._storage() as storage:
