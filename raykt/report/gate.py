@@ -31,8 +31,8 @@ def sections(evaluation: Evaluation, run: Run) -> Iterator[Section]:
         blocks += [
             "An rl model makes two predictions: one from past answers alone, and one corrected by "
             f"{evidence_name(run)}. Its gate blends them with a weight α. At 1 it ignores the correction, "
-            "as it must before there is any evidence, and at 0 it takes all of it. α shows where the model "
-            "leans, not whether leaning there helped.",
+            "as it must before there is any evidence, and the lower it is, the more the evidence counts. "
+            "α shows where the model leans, not whether leaning there helped.",
             Grid(curves),
             _with_and_without(evaluation, run),
             _by_skill(evaluation),

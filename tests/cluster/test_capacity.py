@@ -29,8 +29,8 @@ def kubernetes(monkeypatch):
         return objects[client._namespace, path]
 
     monkeypatch.setattr(KubernetesHttpApiClient, "get", get)
-    monkeypatch.setattr(cluster, "running", lambda: BARE_HEAD)
-    monkeypatch.setattr(cluster, "_launcher_config", lambda: None)
+    monkeypatch.setattr(cluster.resources, "running", lambda: BARE_HEAD)
+    monkeypatch.setattr(cluster.resources, "_launcher_config", lambda: None)
     monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:6379")  # read, and never called
     monkeypatch.setenv("RAY_CLUSTER_NAME", "raykt")
     monkeypatch.setenv("RAY_CLUSTER_NAMESPACE", "team")

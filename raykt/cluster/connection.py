@@ -1,0 +1,104 @@
+"""Joining a Ray cluster or starting a private one."""
+
+import logging
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest import mock
+
+from raykt.cluster.resources import Capacity, capacity
+from raykt.console import say
+from raykt.errors import InputError, RayktError
+from raykt.store import Location
+
+# Ray and the model libraries read these on import, in the driver and in each worker.
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "RAY_DISABLE_IMPORT_WARNING": "1",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "VLLM_NO_USAGE_STATS": "1",
+}
+_LOOPBACK = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "GLOO_SOCKET_IFNAME": "lo",
+    "VLLM_HOST_IP": "127.0.0.1",
+}
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    """Ray starts only if something inside calls `connect`, and then stops on the way out."""
+    with _undo:
+        yield
+
+
+_undo = ExitStack()  # all that `connect` did to this process
+_PRIVATE_TOKEN = secrets.token_hex(32)  # Ray caches its token, so a process keeps one
+
+
+def connect(store: Location) -> Capacity:
+    """Join the Ray cluster that is found, or start a private one. Later calls reuse the connection."""
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    import ray
+
+    if not ray.is_initialized():
+        _init()
+    whole = capacity()
+    if store.is_local and sum(count for _, count in whole.groups) > 1:
+        raise InputError(
+            f"The store {store} is a folder on one machine, and this cluster has several nodes. "
+            "Give them a store that all can reach: --store s3://BUCKET/PREFIX."
+        )
+    return whole
+
+
+def _init() -> None:
+    import ray
+    from ray._private import node, ray_constants, services, worker
+
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    address = services.get_ray_address_from_environment(None, None)  # type: ignore[arg-type]
+    private = address in (None, "local")
+    # Without a token in the environment, a private Ray writes one into the user's home.
+    added = _LOOPBACK | {"RAY_AUTH_TOKEN": _PRIVATE_TOKEN} if private else {}
+    for name in added.keys() - os.environ.keys():
+        os.environ[name] = added[name]
+        _undo.callback(os.environ.pop, name, None)
+    _undo.callback(logging.disable, logging.NOTSET)
+    _undo.enter_context(mock.patch.object(worker, "print_to_stdstream", _notice))
+    _undo.callback(ray.shutdown)
+    if not private:
+        say("Joining the Ray cluster")
+        try:
+            ray.init(**quiet)
+        except ConnectionError:
+            raise RayktError(
+                f"No Ray cluster answers at {address}. Start it, or set RAY_ADDRESS=local for a private one."
+            ) from None
+    else:
+        say("Starting a private Ray")
+        # Even with no dashboard, Ray starts an API server whose one task is usage statistics, and which
+        # asks cloud metadata addresses where it runs. No public option leaves it out.
+        with (
+            mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+            mock.patch.object(
+                node.Node, "start_api_server", lambda self, **_: setattr(self, "_webui_url", "")
+            ),
+        ):
+            ray.init(address="local", include_dashboard=False, **quiet)
+    # Each Ray library resets its own logger's level on import. Their failures reach us as exceptions.
+    logging.disable(logging.CRITICAL)
+
+
+def _notice(message: dict[str, Any], ignore_prefix: bool) -> None:
+    """Ray prints its nodes' notices whatever `log_to_driver` says, and they may quote a worker's error."""
+    if lost := re.search(r"address: (\S+) .* has been marked dead", "".join(message["lines"])):
+        say(f"Lost the node at {lost[1]}")
