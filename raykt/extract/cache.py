@@ -41,10 +41,7 @@ def write(folder: Location, keys: np.ndarray, values: Floats, shortened: Flags, 
     key = pa.Array.from_buffers(pa.binary(keys.itemsize), len(keys), [None, pa.py_buffer(keys.tobytes())])
     scores = {f"score_{item}": values[:, column] for column, item in enumerate(items)}
     _add(folder, pa.table({"key": key, "shortened": shortened} | scores))
-    try:
-        small = [file for file in folder.files() if file.size < SMALL_BYTES]
-    except FileNotFoundError:  # another run is compacting
-        return
+    small = [file for file in folder.files() if file.size < SMALL_BYTES]
     if len(small) > MAX_SMALL_FILES:
         _add(folder, *(table for file in small if (table := _load(file)) is not None))
         for file in small:

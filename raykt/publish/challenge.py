@@ -11,7 +11,7 @@ from raykt.extract import Judge, extract
 from raykt.models import Practice
 from raykt.predict import load_model, probabilities, standing
 from raykt.schema import student_starts
-from raykt.store import File, Manifest, Move, Term, manifest_of, manifests, moves
+from raykt.store import File, Manifest, Move, Term, manifest_of, moves
 from raykt.train import Trained
 
 
@@ -24,7 +24,12 @@ class Challenger:
 
 
 def challenge(
-    term: Term, manifest: Manifest, challenger: Challenger, holder: Move | None, config: Config
+    term: Term,
+    manifest: Manifest,
+    challenger: Challenger,
+    holder: Move | None,
+    runs: list[Manifest],
+    config: Config,
 ) -> Decision:
     """Both are scored on students that neither trained on, and that did not choose the night's model."""
     split, test = challenger.trained.split, challenger.trained.test
@@ -35,7 +40,9 @@ def challenge(
         inputs = manifest["profile"]
         if challenger.dialogues and challenger.judge is None:  # they are there, and no model read them
             inputs = inputs | {"dialogues": held["profile"]["dialogues"]}
-        if reason := _barred(term, manifest, held) or shrinkage(inputs, held["profile"], config.promotion):
+        if reason := _barred(term, manifest, held, runs) or shrinkage(
+            inputs, held["profile"], config.promotion
+        ):
             return Decision(False, reason, {})
         model = load_model(term.runs / holder.run_id / "models", holder.model)
         practice = challenger.practice
@@ -55,9 +62,9 @@ def challenge(
     return decide(test.attempts.filter(rows), p, holder_p, config.promotion, config.seed, config.evaluate)
 
 
-def _barred(term: Term, manifest: Manifest, holder: Manifest) -> str | None:
+def _barred(term: Term, manifest: Manifest, holder: Manifest, runs: list[Manifest]) -> str | None:
     """Why the run may not replace the champion, however good it is."""
-    newer = {run["run_id"] for run in manifests(term) if run["started_at"] > manifest["started_at"]}
+    newer = {run["run_id"] for run in runs if run["started_at"] > manifest["started_at"]}
     for move in moves(term):
         if move.run_id in newer:
             return f"A newer run, {move.run_id}, was promoted first."

@@ -17,11 +17,12 @@ def commit(
     while True:
         holder = champion(term)
         after = holder.number if holder else 0
-        decision = challenge(term, manifest, challenger, holder, config)
+        runs = manifests(term)  # after the champion, so that its run is among them
+        decision = challenge(term, manifest, challenger, holder, runs, config)
         if not published:
             rival = holder and {"run_id": holder.run_id, "model": holder.model}
             manifest = manifest | {"promotion": vars(decision) | {"champion": rival, "after_move": after}}
-            earlier = [each for each in manifests(term) if each["started_at"] < run.started_at]
+            earlier = [each for each in runs if each["started_at"] < run.started_at]
             for name, content in render(evaluation, manifest, earlier).items():
                 (run.folder / name).write(content)
             if champion(term) != holder:
