@@ -9,13 +9,16 @@ from raykt.config.train import GateConfig
 from raykt.models.batch import Batch, Output
 from raykt.models.catalog import PARTS
 from raykt.models.evidence import evidence_width, steady_columns
-from raykt.models.gate import Gate
+from raykt.models.gate import Gap, Gate
 from raykt.models.logistic import fit_logistic
 from raykt.models.rows import Rows
-from raykt.schema import Floats
+from raykt.schema import Floats, Ints
 
 HIDDEN = 16
+ROUNDS = 2  # of settling the gate and then fitting the heads through it
 EVIDENCE_RIDGE = 300.0  # the scores say much the same thing, so each gets a small weight
+REWEIGHING_RIDGE = 1500.0  # where the evidence tells the same as the history, the history counts for less
+FREE_RIDGE = 3.0  # the intercept, and the weight of the history as a whole
 # z_conv goes twice as far as the fitted correction. So α = 0.5 is the fit itself, and the gate can trust
 # the evidence more than the average student's deserves, as well as less.
 REACH = 2.0
@@ -40,41 +43,74 @@ class Fusion(nn.Module):
 
     steady: Tensor
 
-    def __init__(self, sources: list[int], config: GateConfig) -> None:
+    def __init__(self, before: int, sources: list[int], config: GateConfig) -> None:
         super().__init__()
         evidence, steady = evidence_width(sources), steady_columns(sources)
         self.register_buffer("steady", torch.tensor(steady, dtype=torch.long), persistent=False)
-        self.linear = nn.Linear(evidence + 2, PARTS).requires_grad_(False)
-        self.hidden = nn.Linear(evidence + 2, PARTS * HIDDEN)
+        self.ridge = np.repeat([EVIDENCE_RIDGE, REWEIGHING_RIDGE, FREE_RIDGE], [evidence, before, 2])
+        self.linear = nn.Linear(evidence + before + 1, PARTS).requires_grad_(False)
+        self.hidden = nn.Linear(evidence + before + 1, PARTS * HIDDEN)
         self.out = nn.Parameter(torch.zeros(PARTS, HIDDEN))
         self.gate = Gate(len(steady) + 1, config)
+        self.attempts = 1  # in the training term, which share the gate's prior
 
-    def start_from(self, logit: Tensor, evidence: Tensor, experience: Tensor, rows: Rows) -> None:
-        """Each head begins as a logistic regression of what the behavioural logit leaves."""
-        x = np.column_stack([evidence, experience, logit.numpy() - rows.prior, np.ones_like(rows.prior)])
-        ridge = np.append(np.full(x.shape[1] - 2, EVIDENCE_RIDGE), [3, 3])
-        for part in range(PARTS):
-            own = rows.evidence.any(axis=1) & (rows.part != part)
-            start_linear(
-                self.linear, part, fit_logistic(x[own], rows.correct[own], ridge, logit.numpy()[own])
-            )
+    def start_from(self, z_beh: Tensor, before: Tensor, evidence: Tensor, rows: Rows, cohort: Ints) -> None:
+        """Fit the heads and the gate in turn. A head is a logistic regression of what z_beh leaves."""
+        known = rows.evidence.any(axis=1)
+        x, context = (
+            each[known] for each in self._inputs(z_beh - torch.from_numpy(rows.prior), before, evidence)
+        )
+        z_beh, correct, part = z_beh[known], rows.correct[known], rows.part[known]
 
-    def forward(self, behavioural: Tensor, evidence: Tensor, experience: Tensor, batch: Batch) -> Output:
+        def fit_heads() -> Tensor:
+            with torch.no_grad():
+                design = (
+                    nn.functional.pad(x, (0, 1), value=1) * _trust(self.gate(context)[1])[:, None]
+                ).numpy()
+            for head in range(PARTS):
+                own = part != head
+                weights = fit_logistic(design[own], correct[own], self.ridge, z_beh.numpy()[own])
+                start_linear(self.linear, head, weights)
+            return self.linear(x)[np.arange(len(x)), part.astype(int)]
+
+        unseen = fit_heads()
+        for _ in range(ROUNDS):
+            curvature = z_beh.sigmoid() * (-z_beh).sigmoid() * (REACH * unseen).square()
+            gap = _gap(z_beh, unseen, torch.from_numpy(correct))
+            self.gate.settle(context, gap, curvature, torch.from_numpy(cohort[known]).long())
+            unseen = fit_heads()
+
+    def _inputs(self, gain: Tensor, before: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
+        """The heads', and the gate's. `gain` is what the student's history adds to the item's difficulty."""
+        return (
+            torch.cat([evidence, before, gain[..., None]], dim=-1),
+            torch.cat([evidence[..., self.steady], before[..., :1]], dim=-1),
+        )
+
+    def forward(self, behavioural: Tensor, before: Tensor, evidence: Tensor, batch: Batch) -> Output:
         z_beh, known = behavioural.detach(), batch.evidence.any(-1)
-        x = torch.cat([evidence, experience[..., None], (z_beh - batch.prior)[..., None]], dim=-1)
+        x, context = self._inputs(z_beh - batch.prior, before, evidence)
         hidden = self.hidden(x).tanh().unflatten(-1, (PARTS, HIDDEN))
         corrections = (self.linear(x) + (hidden * self.out).sum(-1)).float() * known[..., None]
-        policy, alpha = self.gate(torch.cat([evidence[..., self.steady], experience[..., None]], dim=-1))
+        policy, alpha = self.gate(context)
         if not self.training:
-            return Output(z_beh + (1 - alpha) * REACH * corrections.mean(-1), alpha.masked_fill(~known, 1))
+            return Output(z_beh + _trust(alpha) * corrections.mean(-1), alpha.masked_fill(~known, 1))
 
         own = batch.part[..., None] == torch.arange(PARTS, device=x.device)
-        heads = log_loss(z_beh[..., None] + corrections, batch.correct[..., None]) * ~own
-        unseen, alone = REACH * (corrections.detach() * own).sum(-1), log_loss(z_beh, batch.correct)
-
-        def gap(alpha: Tensor) -> Tensor:
-            return log_loss(z_beh + (1 - alpha) * unseen, batch.correct) - alone
-
-        loss = ((log_loss(behavioural, batch.correct) + heads.sum(-1)) * batch.scored).sum()
+        fused = z_beh[..., None] + _trust(alpha.detach())[..., None] * corrections
+        heads = (log_loss(fused, batch.correct[..., None]) * ~own).sum(-1)
+        loss = ((log_loss(behavioural, batch.correct) + heads) * batch.scored).sum()
+        gap = _gap(z_beh, (corrections.detach() * own).sum(-1), batch.correct)
         loss = loss + self.gate.loss(policy, alpha, gap, batch.cohort, batch.scored & known)
-        return Output(z_beh + (1 - alpha) * unseen, alpha, loss)
+        loss = loss + self.gate.prior() * batch.scored.sum() / self.attempts
+        return Output((fused * own).sum(-1), alpha, loss)
+
+
+def _trust(alpha: Tensor) -> Tensor:
+    """The correction's weight in the fused logit."""
+    return REACH * (1 - alpha)
+
+
+def _gap(z_beh: Tensor, correction: Tensor, correct: Tensor) -> Gap:
+    alone = log_loss(z_beh, correct)
+    return lambda alpha: log_loss(z_beh + _trust(alpha) * correction, correct) - alone

@@ -11,37 +11,56 @@ from raykt.config.train import GateConfig
 COHORTS = 10
 GAP_SCALE = 0.01  # nats: the size of a gap between cohorts that matters
 GAP_MEMORY = 0.98  # for each step
+RIDGE, BIAS_RIDGE = 5.0, 0.5  # nats over the whole term: the policy leans only as far as the data shows
+SETTLING_STEPS = (1, 1, 1 / 2, 1 / 3)  # the later ones average out the noise of the draws
+
+Gap = Callable[[Tensor], Tensor]  # each place's log loss when fused by α, less that of behaviour alone
 
 
 class Gate(nn.Module):
     gap_sum: Tensor
     gap_count: Tensor
+    ridge: Tensor
 
     def __init__(self, inputs: int, config: GateConfig) -> None:
         super().__init__()
         self.config = config
-        self.policy = nn.Sequential(nn.Linear(inputs, 16), nn.Tanh(), nn.Linear(16, 2))
-        for weight in self.policy[-1].parameters():
-            nn.init.zeros_(weight)
-        self.policy.requires_grad_(config.learner != "fixed")
+        # Columns for the policy's mean and its concentration. The last row is the bias.
+        self.weight = nn.Parameter(torch.zeros(inputs + 1, 2), requires_grad=config.learner != "fixed")
+        self.register_buffer("ridge", torch.tensor([RIDGE] * inputs + [BIAS_RIDGE]), persistent=False)
         # A batch holds histories of like length, and so few cohorts. Φ is taken over running means.
         self.register_buffer("gap_sum", torch.zeros(COHORTS), persistent=False)
         self.register_buffer("gap_count", torch.zeros(COHORTS), persistent=False)
 
     def forward(self, context: Tensor) -> tuple[Beta, Tensor]:
         """The policy, and the α that prediction uses."""
-        lean, firmness = self.policy(context).float().unbind(-1)
-        mean = 0.01 + 0.98 * torch.sigmoid(3 * lean)
+        lean, firmness = (context @ self.weight[:-1] + self.weight[-1]).float().unbind(-1)
+        mean = 0.01 + 0.98 * torch.sigmoid(lean)
         concentration = 4 + 20 * torch.sigmoid(firmness)
         policy = Beta(mean * concentration, (1 - mean) * concentration, validate_args=False)
-        return policy, torch.full_like(
-            mean, self.config.fixed_alpha
-        ) if self.config.learner == "fixed" else mean
+        is_fixed = self.config.learner == "fixed"
+        return policy, torch.full_like(mean, self.config.fixed_alpha) if is_fixed else mean
 
-    def loss(
-        self, policy: Beta, alpha: Tensor, gap: Callable[[Tensor], Tensor], cohort: Tensor, counted: Tensor
-    ) -> Tensor:
-        """`gap(α)` is each place's log loss when fused by α, less that of behaviour alone."""
+    def settle(self, context: Tensor, gap: Gap, curvature: Tensor, cohort: Tensor) -> None:
+        """Newton steps on the policy's mean, over all these attempts at once. `curvature` is ∂²gap/∂α².
+
+        The rubric's scores rise and fall together, and trust lies in their small differences. Plain
+        gradient steps would not find those before a small term's training ends.
+        """
+        inputs = nn.functional.pad(context, (0, 1), value=1)
+        for size in SETTLING_STEPS if self.weight.requires_grad else ():
+            policy, alpha = self(context)
+            loss = self.loss(policy, alpha, gap, cohort, torch.ones_like(alpha, dtype=torch.bool))
+            (gradient,) = torch.autograd.grad(loss + self.prior(), self.weight)
+            with torch.no_grad():
+                slopes = inputs * (alpha * (1 - alpha))[:, None]
+                hessian = (slopes.T * curvature) @ slopes + self.ridge.diag()
+                self.weight[:, 0] -= size * torch.linalg.solve(hessian, gradient[:, 0])
+
+    def prior(self) -> Tensor:
+        return (self.ridge @ self.weight.square()).sum() / 2
+
+    def loss(self, policy: Beta, alpha: Tensor, gap: Gap, cohort: Tensor, counted: Tensor) -> Tensor:
         with torch.no_grad():
             member = (cohort[..., None] == torch.arange(COHORTS, device=cohort.device)) & counted[..., None]
             self.gap_sum.mul_(GAP_MEMORY).add_((member * gap(alpha)[..., None]).flatten(0, -2).sum(0))

@@ -16,6 +16,7 @@ from raykt.models.fusion import EVIDENCE_RIDGE, Fusion, log_loss, start_linear
 from raykt.models.logistic import fit_logistic
 from raykt.models.rows import Rows
 from raykt.models.sakt import SAKT
+from raykt.schema import Ints
 
 # A backbone takes (attempts, queries, seen) and returns a state for each query: [windows, length, width].
 BACKBONES: dict[str, Callable[[int], nn.Module]] = {"dkt": DKT, "sakt": SAKT}
@@ -74,9 +75,9 @@ class Network(nn.Module):
         self.out = nn.Linear(width, 1, bias=False)
         nn.init.zeros_(self.out.weight)
         self.linear = nn.Linear(inputs, 1).requires_grad_(False)
-        self.fusion = Fusion(sizes["sources"], config.gate) if self.variant == "rl" else None
+        self.fusion = Fusion(sizes["before"], sizes["sources"], config.gate) if self.variant == "rl" else None
 
-    def start_from(self, rows: Rows) -> None:
+    def start_from(self, rows: Rows, cohort: Ints) -> None:
         """Begin as a logistic regression on the features, so that the network learns only the rest."""
         sample = np.random.default_rng(0).permutation(len(rows.correct))[:SAMPLE_ROWS]
         rows = replace(rows, **{name: each[sample] for name, each in vars(rows).items() if name != "starts"})
@@ -90,7 +91,10 @@ class Network(nn.Module):
         design = np.pad(x.numpy(), ((0, 0), (0, 1)), constant_values=1)
         start_linear(self.linear, 0, fit_logistic(design, rows.correct, ridge))
         if self.fusion is not None:
-            self.fusion.start_from(self.linear(x)[:, 0], self.scale_evidence(evidence), x[:, 0], rows)
+            self.fusion.attempts = len(cohort)
+            self.fusion.start_from(
+                self.linear(x)[:, 0], x, self.scale_evidence(evidence), rows, cohort[sample]
+            )
 
     def _inputs(self, before: Tensor, evidence: Tensor) -> Tensor:
         x = self.scale_before(before)
@@ -109,5 +113,5 @@ class Network(nn.Module):
         hidden = self.hidden(torch.cat([states, queries, states * queries], dim=-1)).relu()
         logit = (self.out(hidden).float() + self.linear(x).float())[..., 0]
         if self.fusion is not None:
-            return self.fusion(logit, self.scale_evidence(batch.evidence), x[..., 0], batch)
+            return self.fusion(logit, x, self.scale_evidence(batch.evidence), batch)
         return Output(logit, loss=(log_loss(logit, batch.correct) * batch.scored).sum())

@@ -41,7 +41,7 @@ def fit(
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     network = Network(name, share.sizes, config)
-    network.start_from(share.train)
+    network.start_from(share.train, share.cohort)
     network.to(device)
     # Wrapping gives every worker the first one's start, and averages their gradients.
     model = nn.parallel.DistributedDataParallel(network) if _workers() > 1 else network

@@ -51,7 +51,7 @@ def test_a_step_reads_nothing_back_from_its_device(share, name, monkeypatch):
 @pytest.mark.parametrize("name", MODELS)
 def test_mixed_precision_keeps_the_loss_in_full_precision(share, name):
     network = Network(name, share.sizes, CONFIG)
-    network.start_from(share.train)
+    network.start_from(share.train, share.cohort)
     batch, _ = next(
         Batcher(share.train, attempt_windows(share.train, CONFIG), 512, torch.device("cpu")).batches()
     )
