@@ -5,7 +5,7 @@ from contextlib import suppress
 from raykt import cluster
 from raykt.config import Config
 from raykt.console import Stopwatch, say
-from raykt.errors import StoreError
+from raykt.errors import RayktError, StoreError
 from raykt.evaluate import evaluate
 from raykt.extract import extract
 from raykt.ingest import Inputs, find_inputs, read_attempts
@@ -27,9 +27,9 @@ def run_pipeline(config: Config) -> Outcome:
         with suppress(StoreError):
             if not (run.folder / MANIFEST).exists():
                 run.folder.delete()
-            # The same run, started twice, shares its trials. The first to finish clears them away.
-            if isinstance(error, FileNotFoundError) and (twin := run.twin()):
-                return unchanged(term, twin)
+                # The same run, started twice, shares its work folder. The first to finish clears it away.
+                if isinstance(error, FileNotFoundError | RayktError) and (twin := run.twin()):
+                    return unchanged(term, twin)
         raise
 
 
@@ -49,7 +49,7 @@ def _stages(run: Run, inputs: Inputs, config: Config) -> Outcome:
 
     split = split_students(attempts.table, config.train.split)
     mark_format(run.term.store)
-    placement = place(config.train, len(attempts.table), cluster.connect(run.term.store))
+    runner = on_ray(place(config.train, len(attempts.table), cluster.connect(run.term.store)))
 
     extraction = None
     if inputs.dialogues and config.train.variants != ["baseline"]:
@@ -63,17 +63,16 @@ def _stages(run: Run, inputs: Inputs, config: Config) -> Outcome:
         notes.append("Only `baseline` was asked for, so the dialogues were not read.")
     with stage("train"):
         work = run.claim_work(judge.key if judge else "")
-        trained = train(practice, split, names, config.train, config.seed, work, on_ray(placement))
+        trained = train(practice, split, names, config.train, config.seed, work, runner)
     with stage("evaluate"):
         evaluation = evaluate(trained.test, trained.validation, config.evaluate, config.seed)
     with stage("write"):
-        write_outputs(run.folder, practice, trained, judge, config.mastery_of_all_skills)
+        write_outputs(run.folder, practice, trained, judge, config.mastery_of_all_skills, runner.spread)
         write_set_aside(run.folder, attempts, extraction)
 
     manifest = describe(run, attempts, extraction, trained, evaluation, notes, stage.seconds)
-    outcome = commit(
-        run, manifest, evaluation, Challenger(practice, trained, judge, inputs.dialogues), config
-    )
+    challenger = Challenger(practice, trained, judge, inputs.dialogues, runner.spread)
+    outcome = commit(run, manifest, evaluation, challenger, config)
     try:
         work.delete()
         sweep(run.term)

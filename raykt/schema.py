@@ -18,7 +18,7 @@ practice. `TEXT` columns are dictionary-encoded. Optional columns are absent whe
     aux_*            float64
     group_*          TEXT
 
-**Dialogue scores**: one row for each dialogue that matches an attempt and was scored.
+**Dialogue scores**: one row for each dialogue that matches an attempt and was scored, sorted by `row`.
 
     row              int64, the attempt's row in the attempts table
     ended_at         float64, epoch seconds, or null
@@ -26,8 +26,9 @@ practice. `TEXT` columns are dictionary-encoded. Optional columns are absent whe
 """
 
 import hashlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +41,9 @@ REFERENCE = "reference/item"  # the model that knows item difficulty alone
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
+Spread = Callable[
+    [Callable[..., Any], Iterable[tuple]], Iterator[Any]
+]  # `itertools.starmap`, or its like on Ray
 
 
 @dataclass(frozen=True, repr=False)  # no repr: the words must not reach a log or a traceback
@@ -69,6 +73,12 @@ def student_starts(attempts: pa.Table) -> Ints:
     """The row at which each student begins, then the number of rows."""
     student, _ = codes(attempts["student_id"])
     return np.append(np.flatnonzero(np.diff(student, prepend=-1)), len(student))
+
+
+def student_index(attempts: pa.Table) -> Ints:
+    """Each row's student, numbered from 0."""
+    lengths = np.diff(student_starts(attempts))
+    return np.repeat(np.arange(len(lengths)), lengths)
 
 
 def student_hashes(attempts: pa.Table) -> NDArray[np.uint64]:

@@ -52,7 +52,7 @@ def connect(store: Location) -> Capacity:
     if not ray.is_initialized():
         _init()
     whole = capacity()
-    if store.is_local and sum(count for _, count in whole.groups) > 1:
+    if store.is_local and whole.nodes > 1:
         raise InputError(
             f"The store {store} is a folder on one machine, and this cluster has several nodes. "
             "Give them a store that all can reach: --store s3://BUCKET/PREFIX."

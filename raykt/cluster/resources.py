@@ -31,6 +31,10 @@ class Capacity:
             groups.append((kind.get("resources", {}), workers + is_head))
         return cls(tuple(groups), autoscales=True)
 
+    @property
+    def nodes(self) -> int:
+        return sum(count for _, count in self.groups)
+
     def without_gpu_nodes(self) -> "Capacity":
         return replace(self, groups=tuple(group for group in self.groups if not group[0].get("GPU")))
 

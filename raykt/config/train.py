@@ -31,16 +31,16 @@ class GateConfig(Settings):
 
 class ModelConfig(Settings):
     history_features: bool = Field(True, description="Off gives the published, plain backbones.")
-    width: int = Field(64, ge=8, le=1024, multiple_of=4, description="The size of embeddings and states.")
-    window_steps: int = Field(100, ge=4, le=2000, description="Attempts scored in one piece of a history.")
-    context_steps: int = Field(20, ge=0, le=2000, description="Earlier attempts that lead into each piece.")
+    width: int = Field(48, ge=8, le=1024, multiple_of=4, description="The size of embeddings and states.")
+    window_steps: int = Field(50, ge=4, le=2000, description="Attempts scored in one piece of a history.")
+    context_steps: int = Field(4, ge=0, le=2000, description="Earlier attempts that lead into each piece.")
     dropout: float = Field(0.2, ge=0, lt=1, description="The share of item embeddings hidden in training.")
     epochs: int = Field(6, ge=1, description="The most passes over the training students.")
     batch_attempts: int = Field(
         2048, ge=16, description="Attempts in a batch, on each worker. Small terms use fewer."
     )
     learning_rate: float = Field(
-        0.008, gt=0, le=1, description="AdamW's learning rate, after a short warm-up."
+        0.006, gt=0, le=1, description="AdamW's learning rate, after a short warm-up."
     )
     weight_decay: float = Field(0.1, ge=0, description="AdamW's weight decay.")
     gate: GateConfig = Field(default_factory=GateConfig)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raykt.config.evaluate import EvaluateConfig
-from raykt.schema import SKILL_SEPARATOR, Flags, Ints, codes, steps, student_starts
+from raykt.schema import SKILL_SEPARATOR, Flags, Ints, codes, steps, student_index, student_starts
 
 BINS = 10
 BINNED = "volume", "progress"  # the two published cohortings
@@ -36,12 +36,6 @@ class Cohorting:
     @property
     def withheld(self) -> Flags:
         return (np.arange(len(self.labels)) == len(self.labels) - 1) & (self.withheld_groups > 0)
-
-
-def student_index(attempts: pa.Table) -> Ints:
-    """Each row's student, numbered from 0."""
-    lengths = np.diff(student_starts(attempts))
-    return np.repeat(np.arange(len(lengths)), lengths)
 
 
 def skill_rows(attempts: pa.Table) -> tuple[Ints, Ints, list[str]]:

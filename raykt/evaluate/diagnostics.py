@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raykt.evaluate.cohorts import count_students, skill_rows, student_index
+from raykt.evaluate.cohorts import count_students, skill_rows
 from raykt.evaluate.jackknife import MIN_STUDENTS, Cells, Estimate
 from raykt.evaluate.metrics import CALIBRATION_BINS, calibration_bin, mean
-from raykt.schema import Flags, Floats, Ints, Scored
+from raykt.schema import Flags, Floats, Ints, Scored, student_index
 
 
 @dataclass(frozen=True)

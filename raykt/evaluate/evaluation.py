@@ -7,7 +7,7 @@ import numpy as np
 
 from raykt.config.evaluate import EvaluateConfig
 from raykt.errors import RayktError
-from raykt.evaluate.cohorts import BINNED, Cohorting, cohortings, short_and_rest, student_index
+from raykt.evaluate.cohorts import BINNED, Cohorting, cohortings, short_and_rest
 from raykt.evaluate.diagnostics import gate_slices, reliability
 from raykt.evaluate.jackknife import MIN_STUDENTS, Cells, Resampled, units
 from raykt.evaluate.metrics import auc, mean, measure, outcomes, ranks
@@ -15,7 +15,7 @@ from raykt.evaluate.result import Evaluation, Key
 from raykt.evaluate.spread import Spread, spread
 from raykt.evaluate.thresholds import add_thresholds
 from raykt.evaluate.withholding import covers
-from raykt.schema import REFERENCE, Flags, Ints, Scored
+from raykt.schema import REFERENCE, Flags, Ints, Scored, student_index
 
 COMPARED_WITH = {"features": ["baseline"], "rl": ["baseline", "features"]}
 

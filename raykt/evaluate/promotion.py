@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from raykt.config.evaluate import EvaluateConfig, PromotionConfig
-from raykt.evaluate.cohorts import Cohorting, cohortings, student_index
+from raykt.evaluate.cohorts import Cohorting, cohortings
 from raykt.evaluate.jackknife import ALPHA, Cells, Estimate, units
 from raykt.evaluate.metrics import auc, auc_interval, log_loss, number, outcomes, ranks
-from raykt.schema import Floats
+from raykt.schema import Floats, student_index
 
 MAX_LISTED = 10
 

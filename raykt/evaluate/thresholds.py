@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raykt.evaluate.cohorts import Cohorting, count_students, student_index
+from raykt.evaluate.cohorts import Cohorting, count_students
 from raykt.evaluate.jackknife import MIN_STUDENTS, Cells, Estimate
 from raykt.evaluate.metrics import outcomes, ratio
 from raykt.evaluate.result import Evaluation
-from raykt.schema import Flags, Floats, Scored, student_starts
+from raykt.schema import Flags, Floats, Scored, student_index, student_starts
 
 MIN_ANSWERS = 10  # right ones, and wrong ones, that a cohort needs for a threshold of its own
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from raykt.models.columns import memberships, numbers, positions
 from raykt.models.logistic import fit_logistic, sigmoid
-from raykt.schema import Floats, Ints, codes, student_starts
+from raykt.schema import Floats, Ints, codes, student_hashes, student_index, student_starts
 
 PARTS = 5  # a training student's difficulties come from the other parts, as a new student's come from all
 LEVELS = {"skill_id": 1.0, "difficulty_band": 1.0, "item_id": 2.0}  # each one's ridge, coarsest first
@@ -67,17 +67,19 @@ class Catalog:
         return replace(cls(**value, arrays=arrays), labels=labels)
 
 
-def parts(student_hashes: np.ndarray) -> Ints:
-    return ((student_hashes >> np.uint64(16)) % np.uint64(PARTS)).astype(np.int8)
+def student_parts(attempts: pa.Table) -> Ints:
+    """Each row's part, which depends on its student's id alone."""
+    part = (student_hashes(attempts) >> np.uint64(16)) % np.uint64(PARTS)
+    return part.astype(np.int8)[student_index(attempts)]
 
 
 def squash(values: Floats) -> Floats:
     return np.sign(values) * np.log1p(np.abs(values))
 
 
-def fit_catalog(attempts: pa.Table, scores: pa.Table | None, part: Ints) -> Catalog:
-    """`part` is each row's part, the same for all of a student's rows. Column PARTS is fitted on all."""
-    y = attempts["correct"].to_numpy().astype(np.float32)
+def fit_catalog(attempts: pa.Table, scores: pa.Table | None) -> Catalog:
+    """Each part's column is fitted without that part's students, and column PARTS on all."""
+    part, y = student_parts(attempts), attempts["correct"].to_numpy().astype(np.float32)
     levels = {level: memberships(attempts, level) for level in LEVELS}
     present = {level: weights for level, (weights, labels) in levels.items() if len(labels)}
     students, _ = memberships(attempts, "student_id")

@@ -56,7 +56,7 @@ class Fusion(nn.Module):
 
     def start_from(self, z_beh: Tensor, before: Tensor, evidence: Tensor, rows: Rows, cohort: Ints) -> None:
         """Fit the heads and the gate in turn. A head is a logistic regression of what z_beh leaves."""
-        known = rows.evidence.any(axis=1)
+        known = np.flatnonzero(rows.evidence.any(axis=1))
         x, context = (
             each[known] for each in self._inputs(z_beh - torch.from_numpy(rows.prior), before, evidence)
         )

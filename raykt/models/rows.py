@@ -1,8 +1,7 @@
 """Attempts as a model's input. Training, scoring and `predict` all come through `featurize`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -12,47 +11,10 @@ from raykt.models.columns import memberships, numbers, pairs
 from raykt.models.evidence import Events, dialogue_events, evidence_features
 from raykt.models.history import Past, history_features
 from raykt.models.logistic import sigmoid
-from raykt.models.timeline import runs
-from raykt.schema import Flags, Floats, Ints, student_starts
+from raykt.models.practice import Practice
+from raykt.schema import Floats, Ints, student_index, student_starts
 
-BLOCK_ROWS = 200_000  # features are built for about this many rows at a time, to bound the scratch memory
 EMBEDDED_SKILLS = 8  # of one attempt; the history features count all of them
-
-
-@dataclass(frozen=True)
-class Practice:
-    """Whole students' attempts, and the scores of their dialogues."""
-
-    attempts: pa.Table
-    scores: pa.Table | None = None
-
-    @property
-    def has_evidence(self) -> bool:
-        return bool(self.scores) or any(name.startswith("aux_") for name in self.attempts.column_names)
-
-    def of(self, students: Flags) -> "Practice":
-        starts = student_starts(self.attempts)
-        return self.take(runs(starts[:-1][students], np.diff(starts)[students]))
-
-    def take(self, rows: Ints) -> "Practice":
-        """These rows, which ascend."""
-        attempts = self.attempts.take(rows)
-        if self.scores is None:
-            return Practice(attempts)
-        row = self.scores["row"].to_numpy()
-        place = np.searchsorted(rows, row)
-        kept = np.append(rows, -1)[place] == row
-        return Practice(
-            attempts, self.scores.filter(kept).drop_columns("row").add_column(0, "row", [place[kept]])
-        )
-
-    def blocks(self, students: int | None = None) -> Iterator[tuple[slice, "Practice"]]:
-        """Runs of whole students: of about BLOCK_ROWS rows, and of at most `students`."""
-        starts = student_starts(self.attempts)
-        cuts = starts[np.searchsorted(starts, [*range(0, starts[-1], BLOCK_ROWS), starts[-1]])]
-        cuts = np.union1d(cuts, starts[:: students or len(starts)])
-        for start, stop in pairwise(cuts):
-            yield slice(start, stop), self.take(np.arange(start, stop))
 
 
 @dataclass(frozen=True)
@@ -70,23 +32,28 @@ class Rows:
     part: Ints  # [rows], see catalog.PARTS
 
 
-def featurize(practice: Practice, catalog: Catalog, history: bool, part: Ints | None = None) -> Rows:
-    """`part` is given for the students that the catalog was fitted on. `practice` has at least one row."""
-    count = len(practice.attempts)
-    part = np.full(count, PARTS, np.int8) if part is None else part
+def join_rows(blocks: Iterable[Rows], count: int) -> Rows:
+    """Blocks of `count` rows in all, of which one is held at a time."""
     arrays: dict[str, np.ndarray] = {"skills": np.zeros((count, EMBEDDED_SKILLS), np.int16)}
-    for rows, block in practice.blocks():
-        for name, value in _block(block, catalog, history, part[rows]).items():
+    starts, at, skills = [], 0, 1
+    for block in blocks:
+        rows, skills = slice(at, at + len(block.correct)), max(skills, block.skills.shape[1])
+        arrays["skills"][rows, : block.skills.shape[1]] = block.skills
+        for name in vars(block).keys() - {"starts", "skills"}:
+            value = getattr(block, name)
             if name not in arrays:
                 arrays[name] = np.empty((count, *value.shape[1:]), value.dtype)
             arrays[name][rows] = value
-    used = max(1, arrays["skills"].any(axis=0).sum())
-    arrays["skills"] = arrays["skills"][:, :used].copy()
-    return Rows(student_starts(practice.attempts), part=part, **arrays)
+        starts.append(at + block.starts[:-1])
+        at = rows.stop
+    arrays["skills"] = arrays["skills"][:, :skills].copy()
+    return Rows(np.concatenate([*starts, [count]]), **arrays)
 
 
-def _block(practice: Practice, catalog: Catalog, history: bool, part: Ints) -> dict[str, np.ndarray]:
+def featurize(practice: Practice, catalog: Catalog, history: bool, part: Ints | None = None) -> Rows:
+    """One block, of at least one row. `part` is given for the students that the catalog was fitted on."""
     attempts = practice.attempts
+    part = np.full(len(attempts), PARTS, np.int8) if part is None else part
     prior = catalog.prior(attempts, part)
     skills, known_skills = catalog.lookup(attempts, "skill_id")
     items, known_items = catalog.lookup(attempts, "item_id")
@@ -115,23 +82,24 @@ def _block(practice: Practice, catalog: Catalog, history: bool, part: Ints) -> d
     embedding = catalog.arrays["skill_id.embedding"][known_skills[skill]]
     row, embedding = row[embedding > 0], embedding[embedding > 0]
     place = np.arange(len(row)) - np.searchsorted(row, row)
-    embedded = np.zeros((len(attempts), EMBEDDED_SKILLS), np.int16)
     fits = place < EMBEDDED_SKILLS
+    embedded = np.zeros((len(attempts), place[fits].max(initial=0) + 1), np.int16)
     embedded[row[fits], place[fits]] = embedding[fits]
-    return {
-        "correct": np.where(past.answered, past.correct, -1).astype(np.int8),
-        "prior": prior[:, 0],
-        "before": np.column_stack([each.astype(np.float16) for each in before]),
-        "outcome": np.column_stack(outcome).astype(np.float16),
-        "evidence": np.hstack([np.empty((len(attempts), 0)), *evidence]).astype(np.float16),
-        "skills": embedded,
-        "item": catalog.arrays["item_id.embedding"][item] * history,
-    }
+    return Rows(
+        starts=student_starts(attempts),
+        correct=np.where(past.answered, past.correct, -1).astype(np.int8),
+        prior=prior[:, 0],
+        before=np.column_stack([each.astype(np.float16) for each in before]),
+        outcome=np.column_stack(outcome).astype(np.float16),
+        evidence=np.hstack([np.empty((len(attempts), 0)), *evidence]).astype(np.float16),
+        skills=embedded,
+        item=catalog.arrays["item_id.embedding"][item] * history,
+        part=part,
+    )
 
 
 def _past(attempts: pa.Table, catalog: Catalog, expected: Floats, item: Ints) -> Past:
-    starts = student_starts(attempts)
-    student = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    starts, student = student_starts(attempts), student_index(attempts)
     correct = numbers(attempts, "correct")
     answered = ~np.isnan(correct)
     done = np.cumsum(answered) - answered

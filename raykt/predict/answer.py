@@ -1,5 +1,7 @@
 """A saved model's probabilities for any students, known to it or new."""
 
+from itertools import starmap
+
 import numpy as np
 import pyarrow as pa
 
@@ -8,13 +10,13 @@ from raykt.models import (
     Practice,
     attempt_windows,
     featurize,
-    parts,
     probability,
     question_windows,
     score,
+    student_parts,
 )
 from raykt.predict.saved import SavedModel
-from raykt.schema import Flags, Floats, Ints, student_hashes, student_starts
+from raykt.schema import Flags, Floats, Ints, Spread, student_hashes, student_index
 
 NEW = -2
 
@@ -26,29 +28,35 @@ def standing(model: SavedModel, attempts: pa.Table) -> Ints:
     return np.where(model.student_hashes[place] == hashes, model.scored_in[place], NEW)
 
 
-def probabilities(model: SavedModel, practice: Practice, questions_only: bool = False) -> Floats:
-    """Each row's chance of a correct answer, from what was known before it.
+def probabilities(model: SavedModel, practice: Practice, spread: Spread = starmap) -> Floats:
+    """Each row's chance of a correct answer, from what was known before it."""
+    jobs = ((model, block) for _, block in practice.inputs().blocks())
+    return np.concatenate([np.empty(0, np.float32), *spread(block_probabilities, jobs)])
 
-    A student whom a fold held out gets that fold's model, as in the run's evaluation. Others get the
-    mean of all folds' logits.
+
+def block_probabilities(model: SavedModel, block: Practice, questions_only: bool = False) -> Floats:
+    """A student whom a fold held out gets that fold's model, as in the run's evaluation.
+
+    Others get the mean of all folds' logits.
     """
-    logits = np.zeros(len(practice.attempts), np.float32)
-    for block_rows, block in practice.blocks():
-        stands, lengths = standing(model, block.attempts), np.diff(student_starts(block.attempts))
-        # A training student's own answers are kept out of the item difficulties, as they were in training.
-        part = np.where(stands == -1, parts(student_hashes(block.attempts)), PARTS).astype(np.int8)
-        share = np.where(stands >= 0, 1, 1 / len(model.members))
-        for fold, member in model.members.items():
-            served = (stands == fold) | (stands < 0)
-            if not served.any():
-                continue
-            own_part, own_share = (np.repeat(each[served], lengths[served]) for each in (part, share))
-            rows = featurize(block.of(served), member.catalog, member.config.history_features, own_part)
-            logit, _ = score(member.network, rows, question_windows(rows, member.config))
-            if not questions_only:
-                answered, _ = score(member.network, rows, attempt_windows(rows, member.config))
-                logit = np.where(rows.correct < 0, logit, answered)
-            logits[block_rows][np.repeat(served, lengths)] += own_share * logit
+    stands, student = standing(model, block.attempts), student_index(block.attempts)
+    # A training student's own answers are kept out of the item difficulties, as they were in training.
+    part = np.where(stands[student] == -1, student_parts(block.attempts), PARTS).astype(np.int8)
+    share, logits = (
+        np.where(stands >= 0, 1, 1 / len(model.members))[student],
+        np.zeros(len(student), np.float32),
+    )
+    for fold, member in model.members.items():
+        served = (stands == fold) | (stands < 0)
+        if not served.any():
+            continue
+        own = served[student]
+        rows = featurize(block.of(served), member.catalog, member.config.history_features, part[own])
+        logit, _ = score(member.network, rows, question_windows(rows, member.config))
+        if not questions_only:
+            answered, _ = score(member.network, rows, attempt_windows(rows, member.config))
+            logit = np.where(rows.correct < 0, logit, answered)
+        logits[own] += share[own] * logit
     return probability(logits)
 
 

@@ -1,22 +1,27 @@
 """Mastery: the chance that a student's next attempt at a skill, on a typical item, is right."""
 
+from collections.abc import Iterator
+from itertools import starmap
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from raykt.models import Practice, memberships, pairs
-from raykt.predict.answer import probabilities
+from raykt.predict.answer import block_probabilities
 from raykt.predict.saved import SavedModel
-from raykt.schema import Ints, student_starts
+from raykt.schema import Ints, Spread, student_starts
 
 QUESTIONS_AT_ONCE = 500_000
 
 
-def mastery(model: SavedModel, practice: Practice, all_skills: bool = False) -> pa.Table:
-    """A row for each student and each skill that they have practised, or each skill of all."""
+def mastery(
+    model: SavedModel, practice: Practice, all_skills: bool = False, spread: Spread = starmap
+) -> Iterator[pa.Table]:
+    """A row for each student and each skill that they have practised, or each skill of all; in blocks."""
     _, skills = memberships(practice.attempts, "skill_id")
-    blocks = practice.blocks(max(1, QUESTIONS_AT_ONCE // len(skills)) if all_skills else None)
-    return pa.concat_tables(_block(model, block, skills, all_skills) for _, block in blocks)
+    blocks = practice.inputs().blocks(most=max(1, QUESTIONS_AT_ONCE // len(skills)) if all_skills else None)
+    return spread(_block, ((model, block, skills, all_skills) for _, block in blocks))
 
 
 def _block(model: SavedModel, practice: Practice, skills: pa.Array, all_skills: bool) -> pa.Table:
@@ -42,7 +47,7 @@ def _block(model: SavedModel, practice: Practice, skills: pa.Array, all_skills: 
     joined, question_rows = _with_questions(practice, pa.table(questions), starts[student + 1])
     return pa.table(
         {name: questions[name].cast(pa.string()) for name in ("student_id", "skill_id")}
-        | {"p": probabilities(model, joined, questions_only=True)[question_rows], "attempts": counts}
+        | {"p": block_probabilities(model, joined, questions_only=True)[question_rows], "attempts": counts}
     )
 
 

@@ -1,5 +1,7 @@
 """A run's models and tables."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 
@@ -7,10 +9,12 @@ from raykt.extract import Extraction, Judge
 from raykt.ingest import Attempts
 from raykt.models import Practice
 from raykt.predict import load_model, mastery, save_models
-from raykt.schema import REFERENCE, Scored, is_synthetic, steps
+from raykt.schema import REFERENCE, Scored, Spread, is_synthetic, steps
 from raykt.spreadsheet import to_csv
 from raykt.store import Location
 from raykt.train import Trained
+
+ROWS_AT_ONCE = 500_000
 
 
 def write_models(folder: Location, trained: Trained, judge: Judge | None) -> None:
@@ -22,33 +26,43 @@ def write_models(folder: Location, trained: Trained, judge: Judge | None) -> Non
 
 
 def write_outputs(
-    folder: Location, practice: Practice, trained: Trained, judge: Judge | None, all_skills: bool
+    folder: Location,
+    practice: Practice,
+    trained: Trained,
+    judge: Judge | None,
+    all_skills: bool,
+    spread: Spread,
 ) -> None:
     write_models(folder / "models", trained, judge)
+    # From the files just written, which also shows that they can be read back.
+    chosen = load_model(folder / "models", trained.chosen)
     tables = {
         "predictions": _predictions(trained.test),
-        # From the files just written, which also shows that they can be read back.
-        "mastery": mastery(load_model(folder / "models", trained.chosen), practice, all_skills),
+        "mastery": mastery(chosen, practice, all_skills, spread),
     }
-    for name, table in tables.items():
+    for name, blocks in tables.items():
         if is_synthetic(practice.attempts):
-            table = table.append_column("synthetic", [np.ones(len(table), bool)])
-        (folder / f"{name}.parquet").write_table(table)
+            blocks = (table.append_column("synthetic", [np.ones(len(table), bool)]) for table in blocks)
+        (folder / f"{name}.parquet").write_blocks(blocks)
 
 
-def _predictions(test: Scored) -> pa.Table:
-    attempts, count = test.attempts, len(test.attempts)
-    shared = {name: attempts[name].cast(pa.string()) for name in ("student_id", "attempt_id")}
-    shared |= {"step": steps(attempts).astype(np.int32), "correct": attempts["correct"]}
-    return pa.concat_tables(
-        pa.table(
-            {"model": pa.repeat(name, count)}
-            | shared
-            | {"p": p, "alpha": test.alpha.get(name, pa.nulls(count, pa.float32()))}
-        )
-        for name, p in test.p.items()
-        if name != REFERENCE
-    )
+def _predictions(test: Scored) -> Iterator[pa.Table]:
+    step = steps(test.attempts).astype(np.int32)
+    for name in (name for name in test.p if name != REFERENCE):
+        for start in range(0, len(step), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            attempts = test.attempts[rows]
+            alpha = test.alpha[name][rows] if name in test.alpha else pa.nulls(len(attempts), pa.float32())
+            yield pa.table(
+                {"model": pa.repeat(name, len(attempts))}
+                | {column: attempts[column].cast(pa.string()) for column in ("student_id", "attempt_id")}
+                | {
+                    "step": step[rows],
+                    "correct": attempts["correct"],
+                    "p": test.p[name][rows],
+                    "alpha": alpha,
+                }
+            )
 
 
 def write_set_aside(folder: Location, attempts: Attempts, extraction: Extraction | None) -> None:

@@ -5,10 +5,13 @@ import io
 import json
 import os
 import re
+import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -100,11 +103,15 @@ class Location:
             return self.read() == data  # a retried request can lose to its own first try
         return True
 
-    def _put(self, data: bytes, exclusive: bool) -> None:
+    def _put(self, data: bytes | Path, exclusive: bool) -> None:
+        """A path's file is copied without being held in memory, and is never `exclusive`."""
         with self._storage() as storage:
             if not self.is_local:
                 try:
-                    storage.pipe_file(self.uri, data, mode="create" if exclusive else "overwrite")
+                    if isinstance(data, Path):
+                        storage.put_file(str(data), self.uri)
+                    else:
+                        storage.pipe_file(self.uri, data, mode="create" if exclusive else "overwrite")
                 except FileNotFoundError:
                     raise StoreError(f"Cannot write {self}: the bucket does not exist. Create it.") from None
                 except OSError as error:
@@ -117,8 +124,11 @@ class Location:
             path.parent.mkdir(parents=True, exist_ok=True)
             draft = path.with_name(f".{uuid.uuid4().hex}.draft")
             try:
-                with draft.open("wb") as file:
-                    file.write(data)
+                with (
+                    draft.open("wb") as file,
+                    data.open("rb") if isinstance(data, Path) else io.BytesIO(data) as source,
+                ):
+                    shutil.copyfileobj(source, file)
                     file.flush()
                     os.fsync(file.fileno())
                 (os.link if exclusive else os.replace)(draft, path)
@@ -195,6 +205,17 @@ class Location:
         sink = pa.BufferOutputStream()
         pq.write_table(table, sink, compression="zstd")
         self.write(sink.getvalue().to_pybytes())
+
+    def write_blocks(self, blocks: "Iterator[pa.Table]") -> None:
+        """One Parquet file from one or more tables, of which one is held at a time."""
+        import pyarrow.parquet as pq
+
+        with tempfile.NamedTemporaryFile() as spool:
+            first = next(blocks)
+            with pq.ParquetWriter(spool.name, first.schema, compression="zstd") as writer:
+                for block in chain([first], blocks):
+                    writer.write_table(block)
+            self._put(Path(spool.name), exclusive=False)
 
 
 @dataclass(frozen=True)

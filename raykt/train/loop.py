@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -10,8 +11,9 @@ from torch import distributed, nn
 
 from raykt.config.train import ModelConfig
 from raykt.errors import RayktError
-from raykt.models import Batcher, Network, Rows, attempt_windows, score, total_log_loss
-from raykt.train.folds import Share
+from raykt.models import Batcher, Network, Rows, Sizes, attempt_windows, score, total_log_loss
+from raykt.schema import Ints
+from raykt.train.shards import Shard
 
 T = TypeVar("T")
 MIN_STEPS_PER_EPOCH = 30
@@ -19,6 +21,24 @@ ITEM_DECAY = 20
 WARM_UP_STEPS = 100
 AVERAGE_RECENCY = 4  # step n weighs 4/n in the running average of the weights
 PATIENCE_EPOCHS = 3
+
+
+@dataclass(frozen=True)
+class Share:
+    """What one worker trains and validates on, in memory."""
+
+    train: Rows
+    cohort: Ints  # each training row's volume cohort
+    validation: Rows | None
+    sizes: Sizes
+
+    @classmethod
+    def read(cls, shard: Shard) -> "Share":
+        train = shard.rows("train")
+        assert train is not None
+        sources = [len(names) for names in shard.evidence]
+        sizes = Sizes(before=train.before.shape[1], sources=sources, skills=shard.skills, items=shard.items)
+        return cls(train, np.repeat(shard.cohorts, np.diff(train.starts)), shard.rows("validation"), sizes)
 
 
 def _workers() -> int:

@@ -7,6 +7,8 @@ from raykt.config.train import TrainConfig
 
 # A smaller term trains on a CPU in about the time that a GPU node takes to start.
 GPU_FROM_ATTEMPTS = 1_000_000
+# On one machine, a smaller term's features and mastery take less time than starting tasks for them.
+SPREAD_FROM_ATTEMPTS = 500_000
 
 
 @dataclass(frozen=True)
@@ -15,10 +17,19 @@ class Placement:
     gpus_per_worker: float
     trials_at_once: int
     avoids_gpu_nodes: bool = False
+    spreads: bool = False  # features and mastery are Ray tasks, not the driver's own work
 
     @property
     def uses_ray_train(self) -> bool:
         return self.workers > 1 or self.gpus_per_worker > 0
+
+    def nodes(self) -> dict[str, str]:
+        """A label selector for the nodes that may work. It names those that may not, so new ones match."""
+        import ray
+
+        gpu_nodes = [node["NodeID"] for node in ray.nodes() if node["Resources"].get("GPU")]
+        avoided = ",".join(gpu_nodes if self.avoids_gpu_nodes else ())
+        return {"ray.io/node-id": f"!in({avoided})"} if avoided else {}
 
 
 def place(config: TrainConfig, attempts: int, capacity: Capacity) -> Placement:
@@ -31,4 +42,5 @@ def place(config: TrainConfig, attempts: int, capacity: Capacity) -> Placement:
     cheap = capacity.without_gpu_nodes()
     avoids = capacity.autoscales and cheap.fits(CPU=1, GPU=gpus) >= config.workers
     room = (cheap if avoids else capacity).fits(CPU=1, GPU=gpus)
-    return Placement(config.workers, gpus, room // config.workers, avoids)
+    spreads = capacity.nodes > 1 or attempts >= SPREAD_FROM_ATTEMPTS
+    return Placement(config.workers, gpus, room // config.workers, avoids, spreads)

@@ -1,13 +1,15 @@
-"""Where trials run: on Ray, or in this process for tests and benchmarks."""
+"""Where features are built and trials run: on Ray, or in this process for tests and benchmarks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import torch
 
-from raykt.train.folds import Share
+from raykt import cluster
+from raykt.schema import Spread
 from raykt.train.placement import Placement
 from raykt.train.trial import Trial, run_trial
 
@@ -15,21 +17,23 @@ from raykt.train.trial import Trial, run_trial
 @dataclass(frozen=True)
 class Runner:
     workers: int
-    put: Callable[[Share], Any]  # keeps a share where its worker can get it
-    run: Callable[[str, list[Trial], dict[int, list[Any]]], None]  # given what `put` gave, by fold and worker
+    spread: Spread
+    run: Callable[[str, list[Trial]], None]
 
 
 def on_ray(placement: Placement) -> Runner:
-    import ray
-
     from raykt.train.tuning import run_trials
 
-    return Runner(placement.workers, ray.put, partial(run_trials, placement=placement))
+    def spread(function: Callable[..., Any], jobs: Iterable[tuple]) -> Iterator[Any]:
+        return cluster.spread(function, jobs, placement.nodes())
+
+    run = partial(run_trials, placement=placement)
+    return Runner(placement.workers, spread if placement.spreads else starmap, run)
 
 
-def _run_here(label: str, trials: list[Trial], shares: dict[int, list[Share]]) -> None:
+def _run_here(label: str, trials: list[Trial]) -> None:
     for trial in trials:
-        run_trial(trial, shares[trial.fold][0], torch.device("cpu")).write(trial.result)
+        run_trial(trial, 0, torch.device("cpu")).write(trial.result)
 
 
-HERE = Runner(1, lambda share: share, _run_here)
+HERE = Runner(1, starmap, _run_here)

@@ -1,6 +1,8 @@
 """The training stage: every model on every fold, and their out-of-sample predictions."""
 
+import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,13 +10,13 @@ import numpy as np
 
 from raykt.config.train import TrainConfig
 from raykt.console import say
-from raykt.errors import InputError
+from raykt.errors import InputError, StoreError
 from raykt.models import Catalog, Practice, probability
 from raykt.schema import REFERENCE, Flags, Floats, Scored, student_starts
 from raykt.store import Location
-from raykt.train.folds import Share, fold_catalog, shares
 from raykt.train.runners import Runner
 from raykt.train.search import search, settings
+from raykt.train.shards import Fold, prepare_fold
 from raykt.train.split import Split
 from raykt.train.trial import Result, Trial
 
@@ -56,18 +58,31 @@ def train(
         raise InputError(
             f"{fewest} training students cannot occupy {runner.workers} workers. Lower train.workers."
         )
-    catalogs = {}
-    stored: dict[int, list[Any]] = {}
-    reference: dict[int, list[dict[str, Floats]]] = {}
-    for fold in split.folds:
-        catalogs[fold] = fold_catalog(practice, split, fold)
-        stored[fold], reference[fold] = [], []
-        for share in shares(
-            practice, split, fold, catalogs[fold], config.model.history_features, runner.workers
-        ):
-            stored[fold].append(runner.put(share))
-            reference[fold].append(_reference(share))
-            del share
+    features = work / f"features-{uuid.uuid4().hex}"  # the same run, started twice, shares `work`
+    history, inputs = config.model.history_features, practice.inputs()
+    try:
+        folds = {
+            fold: prepare_fold(inputs, split, fold, history, runner.workers, features, runner.spread)
+            for fold in split.folds
+        }
+        results, reused = _best_results(folds, names, config, seed, work, runner)
+    finally:
+        with suppress(StoreError):
+            features.delete()
+    outputs = {name: {fold: result.arrays for fold, result in own.items()} for name, own in results.items()}
+    outputs[REFERENCE] = {number: fold.reference for number, fold in folds.items()}
+    test = _pool(practice, outputs, "scored", lambda fold: split.roles(fold)[2])
+    validation = _pool(practice, outputs, "validation", lambda fold: split.roles(fold)[1])
+    models = {name: _facts(list(own.values())) for name, own in results.items()}
+    chosen = min(names, key=lambda name: models[name]["validation_loss"] or np.inf)
+    catalogs = {number: fold.catalog for number, fold in folds.items()}
+    return Trained(split, catalogs, results, test, validation, models, chosen, reused)
+
+
+def _best_results(
+    folds: dict[int, Fold], names: list[str], config: TrainConfig, seed: int, work: Location, runner: Runner
+) -> tuple[dict[str, dict[int, Result]], int]:
+    """By model and fold; and how many trials an earlier try had finished."""
     reused = 0
 
     def run(label: str, trials: list[Trial]) -> list[Result]:
@@ -78,42 +93,26 @@ def train(
             reused += len(trials) - len(pending)
             say(f"{label}: reusing {len(trials) - len(pending)} of {len(trials)} trials from an earlier try")
         if pending:
-            runner.run(label, pending, stored)
+            runner.run(label, pending)
         return [Result.read(trial.result) for trial in trials]
 
     tried = settings(config.model, config.trials, seed)
     contests = [
         [
-            Trial(name, fold, setting, seed, work / f"{name.replace('/', '-')}.fold{fold}.setting{number}")
+            Trial(
+                name,
+                folds[fold].shards,
+                setting,
+                seed,
+                work / f"{name.replace('/', '-')}.fold{fold}.setting{number}",
+            )
             for number, setting in enumerate(tried)
         ]
         for name in names
-        for fold in split.folds
+        for fold in folds
     ]
     best = iter(search(contests, run))
-    results = {name: {fold: next(best) for fold in split.folds} for name in names}
-    outputs = {
-        name: {fold: result.arrays for fold, result in folds.items()} for name, folds in results.items()
-    }
-    outputs[REFERENCE] = {
-        fold: {side: np.hstack([each[side] for each in workers]) for side in workers[0]}
-        for fold, workers in reference.items()
-    }
-    test = _pool(practice, outputs, "scored", lambda fold: split.roles(fold)[2])
-    validation = _pool(practice, outputs, "validation", lambda fold: split.roles(fold)[1])
-    models = {name: _facts(list(folds.values())) for name, folds in results.items()}
-    chosen = min(names, key=lambda name: models[name]["validation_loss"] or np.inf)
-    return Trained(split, catalogs, results, test, validation, models, chosen, reused)
-
-
-def _reference(share: Share) -> dict[str, Floats]:
-    """Difficulty alone, laid out as a result is. In place of α: whether evidence is known."""
-    return {
-        side: np.zeros((2, 0), np.float32)
-        if rows is None
-        else np.stack([rows.prior, rows.evidence.any(axis=1)])
-        for side, rows in (("validation", share.validation), ("scored", share.scored))
-    }
+    return {name: {fold: next(best) for fold in folds} for name in names}, reused
 
 
 def _pool(

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,17 @@ import safetensors.numpy
 import torch
 
 from raykt.config.train import ModelConfig
-from raykt.models import Network, Rows, attempt_windows, score
+from raykt.models import Network, attempt_windows, score, value_columns
 from raykt.schema import Floats
 from raykt.store import Location
-from raykt.train.folds import Share
-from raykt.train.loop import fit, gather, validation_loss
+from raykt.train.loop import Share, fit, gather, validation_loss
+from raykt.train.shards import Shard
 
 
 @dataclass(frozen=True)
 class Trial:
     model: str  # backbone/variant
-    fold: int
+    shards: list[Shard]  # by worker
     config: ModelConfig
     seed: int
     result: Location
@@ -53,37 +54,39 @@ class Result:
         return cls(json.loads(arrays.pop("facts").tobytes()), arrays)
 
 
-def run_trial(trial: Trial, share: Share, device: torch.device) -> Result:
-    """Every worker calls this with its own share, and gets the whole result."""
+def run_trial(trial: Trial, worker: int, device: torch.device) -> Result:
+    """Every worker calls this with its own number, and gets the whole result."""
     torch.set_num_threads(1)  # so that the result does not depend on the machine's cores
+    shard = trial.shards[worker]
+    share = Share.read(shard)
     network, curve = fit(trial.model, share, trial.config, trial.seed, device)
     loss = min((point["validation_loss"] for point in curve if point["validation_loss"]), default=None)
     if trial.screening:
         return Result({"validation_loss": loss}, {})
 
-    def outputs(rows: Rows | None) -> Floats:
-        own = np.zeros((2, 0), np.float32)
-        if rows is not None:
-            own = np.stack(score(network, rows, attempt_windows(rows, trial.config)))
-        return np.hstack(gather(own))
+    def outputs(side: str) -> Floats:
+        own = (score(network, rows, attempt_windows(rows, trial.config)) for rows in shard.blocks(side))
+        return np.hstack(gather(np.hstack([np.zeros((2, 0), np.float32), *map(np.stack, own)])))
 
     arrays = {f"weights.{name}": weight.cpu().numpy() for name, weight in network.state_dict().items()}
-    arrays |= {"validation": outputs(share.validation), "scored": outputs(share.scored)}
+    arrays |= {side: outputs(side) for side in ("validation", "scored")}
     facts = {
         "validation_loss": loss,
         "curve": curve,
         "sizes": share.sizes,
         "config": trial.config.model_dump(),
     }
-    return Result(facts | {"importance": _importance(network, share, trial.config, loss)}, arrays)
+    return Result(facts | {"importance": _importance(network, shard, share, trial.config, loss)}, arrays)
 
 
-def _importance(network: Network, share: Share, config: ModelConfig, loss: float | None) -> dict[str, float]:
+def _importance(
+    network: Network, shard: Shard, share: Share, config: ModelConfig, loss: float | None
+) -> dict[str, float]:
     """How far the validation loss rises when a rubric item or aux_ value is replaced by its mean."""
     if network.variant == "baseline" or loss is None:
         return {}
     rises = {}
-    for name, columns in share.evidence.items():
+    for name, columns in zip(chain(*shard.evidence), value_columns(share.sizes["sources"]), strict=True):
         rows = share.validation
         if rows is not None:
             rows = replace(rows, evidence=rows.evidence.copy())

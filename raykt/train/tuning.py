@@ -10,33 +10,31 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import ray
 import torch
 from ray import tune
 
 from raykt import cluster
 from raykt.console import progress, say
-from raykt.errors import RayktError
+from raykt.errors import RayktError, StoreError
 from raykt.train.placement import Placement
 from raykt.train.trial import Trial, run_trial
 
 RETRIES = 3  # of a trial whose worker or node died; each starts again, and gives the same result
 NODE_WAIT_S = 1800  # a GPU node has to boot and pull the image
 
-Shares = dict[int, list[ray.ObjectRef]]  # by fold, then by worker
 Report = dict[str, Any]  # what a trial tells the driver
 
 
-def run_trials(label: str, trials: list[Trial], shares: Shares, placement: Placement) -> None:
+def run_trials(label: str, trials: list[Trial], placement: Placement) -> None:
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1")
     # A trial that drives Ray Train holds no CPU, or such trials would starve their own workers. It stays
     # on the head, where the loss of a worker node does not reach it.
     if placement.uses_ray_train:
         resources = tune.PlacementGroupFactory([{"node:__internal_head__": 0.001}])
     else:
-        resources = tune.PlacementGroupFactory([{"CPU": 1}], bundle_label_selector=[_nodes(placement)])
+        resources = tune.PlacementGroupFactory([{"CPU": 1}], bundle_label_selector=[placement.nodes()])
     with tempfile.TemporaryDirectory(prefix="raykt-") as scratch, progress(label, len(trials)) as advance:
-        trainable = tune.with_parameters(_trial, work=(trials, shares, placement, scratch))
+        trainable = tune.with_parameters(_trial, work=(trials, placement, scratch))
         results = tune.Tuner(
             tune.with_resources(trainable, resources),
             param_space={"trial": tune.grid_search(list(range(len(trials))))},
@@ -53,40 +51,35 @@ def run_trials(label: str, trials: list[Trial], shares: Shares, placement: Place
         raise RayktError(f"A trial failed {RETRIES + 1} times: {str(error).strip().splitlines()[-1]}")
 
 
-def _nodes(placement: Placement) -> dict[str, str]:
-    """A label selector for the nodes that may train. It names those that may not, so new ones match."""
-    gpu_nodes = [node["NodeID"] for node in ray.nodes() if node["Resources"].get("GPU")]
-    avoided = ",".join(gpu_nodes if placement.avoids_gpu_nodes else ())
-    return {"ray.io/node-id": f"!in({avoided})"} if avoided else {}
-
-
-def _trial(config: dict[str, int], work: tuple[list[Trial], Shares, Placement, str]) -> Report:
-    trials, shares, placement, scratch = work
+def _trial(config: dict[str, int], work: tuple[list[Trial], Placement, str]) -> Report:
+    trials, placement, scratch = work
     trial = trials[config["trial"]]
     if placement.uses_ray_train:
-        return _drive_ray_train(trial, shares[trial.fold], placement, scratch)
-    return _work(trial, shares[trial.fold], 0, torch.device("cpu"))
+        return _drive_ray_train(trial, placement, scratch)
+    return _work(trial, 0, torch.device("cpu"))
 
 
-def _work(trial: Trial, shares: list[ray.ObjectRef], rank: int, device: torch.device) -> Report:
+def _work(trial: Trial, rank: int, device: torch.device) -> Report:
     """A refusal travels as a value: Ray would try a raised one again, and wrap it in a traceback."""
     no_card = device.type == "cuda" and not torch.cuda.is_available()
     try:
-        result = run_trial(trial, ray.get(shares[rank]), torch.device("cpu") if no_card else device)
+        result = run_trial(trial, rank, torch.device("cpu") if no_card else device)
         if rank == 0:
             result.write(trial.result)
+    except StoreError:  # it may pass, and may have struck this worker alone
+        raise
     except RayktError as error:
         return {"refusal": error, "no_card": no_card}
     return {"refusal": None, "no_card": no_card}
 
 
-def _drive_ray_train(trial: Trial, shares: list[ray.ObjectRef], placement: Placement, scratch: str) -> Report:
+def _drive_ray_train(trial: Trial, placement: Placement, scratch: str) -> Report:
     # Ray picks the second version of Train's classes at run time, and type checkers see the first.
     train: Any = importlib.import_module("ray.train")
     train_torch: Any = importlib.import_module("ray.train.torch")
 
     def worker() -> Report:
-        return _work(trial, shares, train.get_context().get_world_rank(), train_torch.get_device())
+        return _work(trial, train.get_context().get_world_rank(), train_torch.get_device())
 
     on_gpus = placement.gpus_per_worker > 0
     # NCCL needs a whole GPU for each worker.
@@ -97,7 +90,7 @@ def _drive_ray_train(trial: Trial, shares: list[ray.ObjectRef], placement: Place
             num_workers=placement.workers,
             use_gpu=on_gpus,
             resources_per_worker={"CPU": 1} | ({"GPU": placement.gpus_per_worker} if on_gpus else {}),
-            label_selector=_nodes(placement) or None,
+            label_selector=placement.nodes() or None,
         ),
         torch_config=train_torch.TorchConfig(backend="nccl" if nccl else "gloo"),
         run_config=train.RunConfig(name=f"train-{time.time_ns()}", storage_path=scratch),

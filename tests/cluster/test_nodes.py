@@ -105,6 +105,10 @@ def test_scoring_spreads_over_the_workers(calm, cluster):
     assert calm.job.finished_tasks(SCORING).keys() == {worker.ip for worker in cluster.machines[1:3]}
 
 
+def test_features_and_mastery_are_built_on_the_workers(calm, cluster):
+    assert calm.job.finished_tasks("^_call$").keys() == {worker.ip for worker in cluster.machines[1:3]}
+
+
 def test_engines_then_training_workers_each_hold_one_workers_gpu(calm, cluster):
     """There are two GPUs, so training could start only because the engines gave theirs back."""
     ips = cluster.ips()

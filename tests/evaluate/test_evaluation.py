@@ -13,9 +13,8 @@ from sklearn import metrics as sk
 from raykt.config.evaluate import EvaluateConfig
 from raykt.errors import RayktError
 from raykt.evaluate import evaluate
-from raykt.evaluate.cohorts import student_index
 from raykt.evaluate.metrics import outcomes
-from raykt.schema import steps
+from raykt.schema import steps, student_index
 from tests.evaluate.made_up import evaluated, first_students, lengths, rows_of, school_names, scored
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

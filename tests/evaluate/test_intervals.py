@@ -8,11 +8,10 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from raykt.evaluate import auc_interval
-from raykt.evaluate.cohorts import student_index
 from raykt.evaluate.jackknife import Cells, t_quantile, units
 from raykt.evaluate.metrics import auc, calibration_error, mean, measure, outcomes, ranks
 from raykt.evaluate.spread import spread
-from raykt.schema import steps
+from raykt.schema import steps, student_index
 from tests.evaluate.made_up import blurred, lengths, sigmoid, term
 
 

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from raykt.evaluate import auc_interval
-from raykt.evaluate.cohorts import student_index
 from raykt.evaluate.jackknife import Cells
 from raykt.evaluate.metrics import measure, outcomes, ranks
-from raykt.schema import REFERENCE
+from raykt.schema import REFERENCE, student_index
 from tests.evaluate.made_up import evaluated, lengths, rows_of, school_names, scored
 
 

@@ -5,8 +5,7 @@ import pytest
 
 from raykt.config.evaluate import EvaluateConfig, PromotionConfig
 from raykt.evaluate import decide
-from raykt.evaluate.cohorts import student_index
-from raykt.schema import steps
+from raykt.schema import steps, student_index
 from tests.evaluate.made_up import blurred, lengths, school_names, sigmoid, term
 
 DEFAULT = PromotionConfig()

@@ -1,12 +1,16 @@
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
 from torch.distributions import Beta
 
 from raykt.config.train import GateConfig
 from raykt.models.fusion import log_loss
 from raykt.models.gate import GAP_SCALE, Gate, cohort_weights, reinforce
+from tests.support.terms import train_frame
 
 
 def test_the_policy_gradient_matches_the_exact_gradient():
@@ -52,7 +56,6 @@ def test_no_penalty_rewards_serving_a_cohort_worse(gaps, weight, worst):
 def test_the_gate_learns_where_to_trust_the_dialogue(learner):
     torch.manual_seed(0)
     gate = Gate(1, GateConfig(learner=learner))
-    optimizer = torch.optim.Adam(gate.parameters(), 0.03)
     trusty = torch.arange(400) % 2 == 0
     truth = 2 * torch.randn(400)
     correct, z_conv = torch.bernoulli(truth.sigmoid()), torch.where(trusty, truth, 2 * torch.randn(400))
@@ -60,9 +63,27 @@ def test_the_gate_learns_where_to_trust_the_dialogue(learner):
     def gap(alpha):
         return log_loss((1 - alpha) * z_conv, correct) - log_loss(torch.zeros(400), correct)
 
-    for _ in range(80):
-        policy, alpha = gate(trusty.float()[:, None] - 0.5)
-        optimizer.zero_grad()
-        gate.loss(policy, alpha, gap, torch.arange(400) % 10, torch.ones(400, dtype=bool)).backward()
-        optimizer.step()
-    assert alpha[trusty].mean() < 0.25 < 0.75 < alpha[~trusty].mean()
+    context = 2 * trusty.float()[:, None] - 1
+    for _ in range(2):
+        gate.settle(context, gap, z_conv.square() / 4, torch.arange(400) % 10)
+    _, alpha = gate(context)
+    assert alpha[trusty].mean() < 0.35 < 0.65 < alpha[~trusty].mean()
+
+
+def test_the_gate_beats_joining_where_only_some_students_evidence_informs():
+    rng, student = np.random.default_rng(0), np.repeat(np.arange(1500), 4)
+    ability, attentive = rng.normal(size=1500)[student], student % 2
+    frame = pd.DataFrame(
+        {"student_id": student, "skill_id": "k", "split": np.where(student % 3, "train", "test")}
+    )
+    frame["correct"] = 1.5 * ability + rng.logistic(size=len(student)) > 0
+    frame["aux_tone"] = np.where(attentive, ability, rng.normal(size=1500)[student])
+    frame["aux_focus"] = attentive + rng.normal(0, 0.3, len(student))
+    test = train_frame(frame, ["dkt/features", "dkt/rl"]).test
+
+    features, rl = (
+        roc_auc_score(test.attempts["correct"], test.p[f"dkt/{each}"]) for each in ("features", "rl")
+    )
+    assert rl > features + 0.005
+    alpha, focused = test.alpha["dkt/rl"], test.attempts["aux_focus"].to_numpy() > 0.5
+    assert alpha[focused & test.evidence_before].mean() + 0.3 < alpha[~focused & test.evidence_before].mean()

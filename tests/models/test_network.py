@@ -1,10 +1,15 @@
+import tempfile
+from itertools import starmap
+
 import pytest
 import torch
 
 from raykt.config.train import ModelConfig, SplitConfig
-from raykt.models import Batcher, Network, attempt_windows, rows
+from raykt.models import Batcher, Network, attempt_windows
+from raykt.store import Location
 from raykt.train import split_students
-from raykt.train.folds import fold_catalog, shares
+from raykt.train.loop import Share
+from raykt.train.shards import prepare_fold
 from tests.support.terms import MODELS, make_frame, practice_of
 
 CONFIG = ModelConfig(width=8)
@@ -13,7 +18,8 @@ CONFIG = ModelConfig(width=8)
 def make_share():
     practice = practice_of(make_frame(students=300, longest=150))
     split = split_students(practice.attempts, SplitConfig())
-    return next(shares(practice, split, 0, fold_catalog(practice, split, 0), True, 1))
+    with tempfile.TemporaryDirectory() as folder:
+        return Share.read(prepare_fold(practice, split, 0, True, 1, Location.of(folder), starmap).shards[0])
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +37,7 @@ def test_batches_are_mostly_full_and_score_each_attempt_once(share):
 
 
 def test_features_do_not_depend_on_how_rows_are_blocked(share, monkeypatch):
-    monkeypatch.setattr(rows, "BLOCK_ROWS", 1000)
+    monkeypatch.setattr("raykt.models.practice.BLOCK_ROWS", 1000)
     for name, array in vars(make_share().train).items():
         assert (array == getattr(share.train, name)).all(), name
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from raykt.evaluate.cohorts import student_index
 from raykt.report.answers import answers
-from raykt.schema import REFERENCE
+from raykt.schema import REFERENCE, student_index
 from tests.evaluate.made_up import SIX, evaluated, lengths, scored
 from tests.report.runs import manifest
 

@@ -22,6 +22,15 @@ def test_files_round_trip_under_awkward_names(store):
     assert not (store / name).exists()
 
 
+def test_blocks_make_one_file_and_a_failure_midway_makes_none(store):
+    file, blocks = store / "a [b]*.parquet", [pa.table({"n": [n, n]}) for n in range(3)]
+    with pytest.raises(IndexError):
+        file.write_blocks(blocks[n] for n in range(4))
+    assert store.files() == []
+    file.write_blocks(iter(blocks))
+    assert file.read_table() == pa.concat_tables(blocks)
+
+
 def test_one_of_several_racing_writers_creates_a_file(store):
     with ThreadPoolExecutor(3) as pool:
         for round in range(2):

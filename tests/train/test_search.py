@@ -7,9 +7,9 @@ from tests.support.terms import QUICK, make_frame, train_frame
 def test_each_variant_gets_the_same_budget_weak_trials_stop_early_and_finished_ones_are_reused(store):
     ran = []
 
-    def run(label, trials, shares):
+    def run(label, trials):
         ran.extend(trials)
-        HERE.run(label, trials, shares)
+        HERE.run(label, trials)
 
     names, sets = ["dkt/baseline", "dkt/features"], [*QUICK, "train.model.epochs=3", "train.trials=5"]
     first = train_frame(make_frame(60), names, sets, store, replace(HERE, run=run))
@@ -27,5 +27,5 @@ def test_each_variant_gets_the_same_budget_weak_trials_stop_early_and_finished_o
     lost.result.delete()
     ran.clear()
     again = train_frame(make_frame(60), names, sets, store, replace(HERE, run=run))
-    assert ran == [lost]
+    assert [trial.result for trial in ran] == [lost.result]
     assert (again.reused_trials, again.models) == (13, first.models)

@@ -1,6 +1,8 @@
 import os
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,10 +10,11 @@ from sklearn.metrics import roc_auc_score
 
 from raykt import cluster
 from raykt.config.train import TrainConfig
-from raykt.predict import probabilities
+from raykt.errors import StoreError
+from raykt.predict import mastery, probabilities
 from raykt.store import Location
-from raykt.train import on_ray, place
-from raykt.train.folds import divide
+from raykt.train import HERE, on_ray, place
+from raykt.train.shards import divide
 from tests.support.terms import make_frame, practice_of, saved_models, train_frame
 
 
@@ -30,11 +33,11 @@ def test_two_ray_train_workers_learn_one_model_from_uneven_shares(ray_session, t
     assert placement.uses_ray_train
     runner, sizes = on_ray(placement), []
 
-    def put(share):
-        sizes.append(len(share.train.correct))
-        return runner.put(share)
+    def run(label, trials):
+        sizes.extend(len(shard.rows("train").correct) for shard in trials[0].shards)
+        runner.run(label, trials)
 
-    trained = train_frame(frame, ["dkt/rl"], runner=type(runner)(2, put, runner.run))
+    trained = train_frame(frame, ["dkt/rl"], runner=replace(runner, run=run))
     assert max(sizes) > 1.5 * min(sizes)
     trains = frame["student_id"].isin(np.unique(frame["student_id"])[trained.split.roles(0)[0]])
     assert sum(sizes) == trains.sum()  # neither was handed the other's students
@@ -43,3 +46,36 @@ def test_two_ray_train_workers_learn_one_model_from_uneven_shares(ray_session, t
     # The second worker scored half of these students, and only the first one's weights were saved.
     again = probabilities(saved_models(trained)["dkt/rl"], practice_of(frame[frame["split"] == "test"]))
     np.testing.assert_allclose(again, trained.test.p["dkt/rl"], atol=1e-5)
+
+
+def test_blocks_built_by_ray_tasks_give_what_one_process_gives(ray_session, tmp_path, monkeypatch):
+    frame, work = make_frame(), Location.of(tmp_path)
+    whole = train_frame(frame, ["dkt/rl"])
+    model = saved_models(whole)["dkt/rl"]
+    (expected,) = mastery(model, practice_of(frame))
+
+    monkeypatch.setattr("raykt.models.practice.BLOCK_ROWS", 100)
+    capacity = cluster.connect(work)
+    assert not place(TrainConfig(), len(frame), capacity).spreads
+    spread = on_ray(place(TrainConfig(), 10**6, capacity)).spread
+    assert os.getpid() not in spread(os.getpid, [()] * 3)
+    parted = train_frame(frame, ["dkt/rl"], work=work, runner=replace(HERE, spread=spread))
+    for name, p in whole.test.p.items():
+        np.testing.assert_allclose(parted.test.p[name], p, atol=1e-5)
+    assert [file.name for file in work.files()] == ["dkt-rl.fold0.setting0"]  # the features are gone
+
+    blocks = list(mastery(model, practice_of(frame), spread=spread))
+    assert len(blocks) > 10
+    assert pa.concat_tables(blocks).drop_columns("p").equals(expected.drop_columns("p"))
+    np.testing.assert_allclose(pa.concat_tables(blocks)["p"], expected["p"], atol=1e-5)
+
+
+def test_the_driver_holds_only_the_blocks_under_way_and_hears_a_tasks_refusal(ray_session, tmp_path):
+    cpus, jobs = cluster.connect(Location.of(tmp_path)).fits(CPU=1), iter([(-each,) for each in range(99)])
+    results = cluster.spread(abs, jobs, {})
+    assert [next(results) for _ in range(3)] == [0, 1, 2]
+    assert 99 - len(list(jobs)) <= 3 + cpus
+
+    (tmp_path / "file").touch()
+    with pytest.raises(StoreError, match=r"^Cannot use"):
+        list(cluster.spread(Location.write, [(Location.of(tmp_path / "file/sub/below"), b"")], {}))
