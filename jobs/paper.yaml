@@ -5,3 +5,7 @@ extract:
 train:
   model:
     history_features: false
+    # With no counts of the past to lean on, the backbones read more of it.
+    window_steps: 100
+    context_steps: 20
+    width: 64

@@ -7,14 +7,16 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from raykt.models.columns import memberships, numbers, positions
+from raykt.models.columns import mean_over_labels, memberships, numbers, pairs, positions
 from raykt.models.logistic import fit_logistic, sigmoid
-from raykt.schema import Floats, Ints, codes, student_hashes, student_index, student_starts
+from raykt.schema import Floats, Ints, codes, steps, student_hashes, student_index, student_starts
 
 PARTS = 5  # a training student's difficulties come from the other parts, as a new student's come from all
 LEVELS = {"skill_id": 1.0, "difficulty_band": 1.0, "item_id": 2.0}  # each one's ridge, coarsest first
 STUDENT_RIDGE = 1.5
+AUDIENCE_RIDGE = 3.0
 ROUNDS = 4
+EMBEDDED_LEVELS = "skill_id", "item_id"
 EMBEDDED_LABELS, EMBEDDED_MIN_STUDENTS = 4096, 30
 
 
@@ -42,6 +44,17 @@ class Catalog:
         logit = intercept + slope * sum(shares.values())
         doubt = (1 + evidence / LEVELS["item_id"]) ** -0.5
         return np.column_stack([logit, shares["skill_id"], shares["item_id"], doubt]).astype(np.float32)
+
+    def audience(self, attempts: pa.Table, part: Ints) -> Floats:
+        """[rows, 6]: who usually meets the attempt's skills, and its item. See `_audience`."""
+        columns = []
+        for level in EMBEDDED_LEVELS:
+            weights, known = self.lookup(attempts, level)
+            row, label = pairs(weights)
+            columns.append(
+                mean_over_labels(weights, self.arrays[f"{level}.audience"][known[label], part[row]])
+            )
+        return np.hstack(columns)
 
     def lookup(self, attempts: pa.Table, level: str) -> tuple[sparse.csr_array, Ints]:
         """The rows' weights on their own labels, and those labels' places in this catalog."""
@@ -100,7 +113,9 @@ def fit_catalog(attempts: pa.Table, scores: pa.Table | None) -> Catalog:
 
     arrays = {f"{level}.effect": np.pad(effects[level], ((0, 1), (0, 0))) for level in LEVELS}
     arrays["item_id.evidence"] = np.pad(evidence["item_id"], ((0, 1), (0, 0)))
-    for level in "skill_id", "item_id":
+    ability = students @ effects["student_id"]
+    for level in EMBEDDED_LEVELS:
+        arrays[f"{level}.audience"] = _audience(levels[level][0], steps(attempts), y, ability, included)
         arrays[f"{level}.embedding"] = _embedding_rows(levels[level][0], students)
     # A student's ability is zero in their own part's model.
     difficulty = logit[np.arange(len(y)), part] - base
@@ -137,6 +152,20 @@ def _newton_step(
     effect += step
     logit += design @ step
     return curvature
+
+
+def _audience(
+    design: sparse.csr_array, step: Ints, y: Floats, ability: Floats, included: np.ndarray
+) -> Floats:
+    """[labels + 1, PARTS + 1, 3]: its students' ability, their log step, and whether they were last right.
+
+    Being set an item says something of a student of whom little else is known yet.
+    """
+    log_step, last_right = np.log(step, dtype=np.float32), np.roll(y - y.mean(), 1) * (step > 1)
+    count = design.T @ included.astype(np.float32) + AUDIENCE_RIDGE
+    traits = ability, (log_step - log_step.mean())[:, None], 4 * last_right[:, None]
+    means = np.stack([design.T @ (trait * included) / count for trait in traits], axis=-1)
+    return np.pad(means, ((0, 1), (0, 0), (0, 0))).astype(np.float32)
 
 
 def _embedding_rows(design: sparse.csr_array, students: sparse.csr_array) -> Ints:

@@ -68,7 +68,12 @@ def featurize(practice: Practice, catalog: Catalog, history: bool, part: Ints | 
 
     if history:
         scopes = [memberships(attempts, name)[0] for name in catalog.scopes]
-        before = [history_features(past, scopes), prior, measure("difficulty")]
+        before = [
+            history_features(past, scopes),
+            prior,
+            catalog.audience(attempts, part),
+            measure("difficulty"),
+        ]
     else:
         bands, known_bands = catalog.lookup(attempts, "difficulty_band")
         band = bands @ catalog.arrays["difficulty_band.effect"][known_bands, PARTS]
