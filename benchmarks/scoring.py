@@ -83,22 +83,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=PUBLIC_DATA)
     parser.add_argument("--dialogues", type=int, default=40, help="the size of the timed sample")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="the modes take turns; each one's median counts"
+    )
+    parser.add_argument("--cache-gb", type=int, default=4, help="on a CPU: enough that no mode waits for it")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     args = parser.parse_args()
-    os.environ["VLLM_CPU_KVCACHE_SPACE"] = "4"  # GB: no mode should have to wait for cache space
+    os.environ["VLLM_CPU_KVCACHE_SPACE"] = str(args.cache_gb)
     with tempfile.TemporaryDirectory() as store:
         sets = ["extract.engine=vllm", *(args.set or SMALL_MODEL)]
         config, _, _, cases = read_set(args.data / "mathdial", store, sets)
         judge = choose_judge(config, on_ray=False, remember=False)
     every = [case.within(judge.max_dialogue_bytes) for case in cases.values()]
     sample = random.Random(args.seed).sample(every, args.dialogues)
-    engine, results = Vllm(judge, config.extract), {}
+    engine = Vllm(judge, config.extract)
     engine.score(sample[:2])  # the first mode should not pay for warming the kernels
-    for mode in prompts.MODES:
+    rounds: dict[str, list[dict[str, float]]] = {mode: [] for mode in prompts.MODES}
+    for mode in prompts.MODES * args.rounds:
         engine.prepare(judge.model_copy(update={"mode": mode}))
-        results[mode] = measure(engine, sample, every)
+        rounds[mode].append(measure(engine, sample, every))
     engine.close()
+    results = {
+        mode: sorted(each, key=lambda one: one["rate"])[len(each) // 2] for mode, each in rounds.items()
+    }
     published = results["published"]
     for each in results.values():
         each |= {f"{name}_gain": each[name] / published[name] for name in ("rate", "a100")}

@@ -119,7 +119,7 @@ def test_a_dialogue_is_shortened_until_the_server_takes_it(term, server):
 
 def test_the_published_recipe_asks_twice_with_its_settings(term, server):
     items = term.write(["hello"]).extract(endpoint=server.url).judge.items
-    answer = json.dumps(dict.fromkeys(items, 0.5) | {"mastery": True})
+    answer = json.dumps(dict.fromkeys(items, 5) | {"mastery": True})
     server.answer = lambda prompt: (200, {"choices": [{"message": {"content": answer}}]})
     scores = term.extract(endpoint=server.url, mode="published").scores
     assert (scores["confusion"][0].as_py(), scores["mastery"][0].as_py()) == (0.5, 1)

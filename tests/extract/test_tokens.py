@@ -29,11 +29,15 @@ def test_special_tokens_in_a_dialogue_stay_text():
 
 
 @pytest.mark.parametrize("words", range(0, 40, 3))
-def test_a_dialogues_prompts_share_whole_blocks_and_end_with_the_item(tokenizer, words):
-    requests = PromptTokens(tokenizer, ASKS)(Case("Sums", "", (("student", "so " * words),)))
-    shared = len(requests[0]) // BLOCK_TOKENS * BLOCK_TOKENS
-    assert len({tuple(ids[:shared]) for ids in requests}) == 1
-    assert [tokenizer.decode(ids[shared:]) for ids in requests] == [f"{item}:" for item in make_judge().items]
+def test_a_dialogues_prompts_end_with_the_item_and_waste_at_most_one_block(tokenizer, words):
+    to_ids = PromptTokens(tokenizer, ASKS)
+    case = Case("Sums", "", (("student", "so " * words),))
+    requests, (_, after, _), names = to_ids(case), to_ids.frames[0], make_judge().items
+    openings = [tokenizer.encode(f"{item}:") for item in names]
+    assert [ids[-len(opening) :] for ids, opening in zip(requests, openings, strict=True)] == openings
+    assert len({tuple(ids[: -len(opening)]) for ids, opening in zip(requests, openings, strict=True)}) == 1
+    needed = len(tokenizer.encode("".join(prompts.transcript(case)))) + len(after) + sum(map(len, openings))
+    assert 0 <= computed_tokens(to_ids, [case], BLOCK_TOKENS) - needed < BLOCK_TOKENS
 
 
 def test_mathdial_is_read_about_once(tokenizer, public_data, tmp_path):

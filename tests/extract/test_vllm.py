@@ -1,5 +1,7 @@
 """The `vllm` engine, on one real engine."""
 
+import json
+import re
 from contextlib import closing
 
 import numpy as np
@@ -10,6 +12,7 @@ from transformers import AutoModelForCausalLM
 from raykt.config import Config
 from raykt.extract.case import PROBE, Case
 from raykt.extract.choose import choose_judge
+from raykt.extract.engines import prompts
 from raykt.extract.scorer import load_engine
 from tests.extract.support import SMALL_LLM
 
@@ -80,3 +83,11 @@ def test_generated_answers_follow_their_schema(engine, mode):
     assert mastery in (0, 1)
     assert set(rubric) <= {tenths / 10 for tenths in range(11)}
     assert engine.tokens["generated_tokens"] > 20
+
+
+def test_the_grammar_spells_every_grade_briefly(engine):
+    """A spelling such as 0.80000000000000004 would take an answer past its 128 tokens."""
+    import xgrammar
+
+    (ask,) = prompts.asks(engine.judge.model_copy(update={"mode": "merged"}), can_open_reply=True)
+    assert not re.search(r"\d{3}", str(xgrammar.Grammar.from_json_schema(json.dumps(ask.schema))))

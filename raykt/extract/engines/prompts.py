@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import index
 from typing import Any
 
 from raykt.extract.case import Case
@@ -16,10 +17,11 @@ from raykt.extract.judge import Judge
 from raykt.extract.rubric import MASTERY, Item
 
 DEFAULT_MODEL = "meta-llama/Meta-Llama-3-8B-Instruct"
-VERSION = 1
+VERSION = 2
 MODES = "labels", "published", "merged"
 LABELS = "Yes", "No"
 GENERATION = {"temperature": 0, "top_p": 0.9, "max_tokens": 128}
+TOP_GRADE = 10
 NO_ROOM = "the prompt does not fit the model's context; shorten the rubric, or raise that limit"
 
 _TASK = (
@@ -59,7 +61,7 @@ def asks(judge: Judge, can_open_reply: bool) -> list[Ask]:
     # Examples teach far more as exchanges that the model has answered than as a list in the instruction.
     worked = []
     for item, turn, label in _examples(items):
-        worked += [f"{turn}\n{bare[item].question}", f"{bare[item].opening} {label}".strip()]
+        worked += [f"{turn}\n{bare[item].question}".strip(), f"{bare[item].opening} {label}".strip()]
     instruction = _instruction(items, answer)
     return [replace(ask, instruction=instruction, worked=tuple(worked)) for ask in bare.values()]
 
@@ -78,9 +80,12 @@ def _instruction(items: Sequence[Item], answer: str) -> str:
 
 
 def _json_ask(items: Sequence[Item]) -> Ask:
-    grade = {"type": "number", "enum": [0, *(tenths / 10 for tenths in range(1, 10)), 1]}
+    # Whole numbers, since vLLM's grammar spells a fraction with 17 digits, and the answer would not fit.
+    grade = {"type": "integer", "enum": list(range(TOP_GRADE + 1))}
     fields = {item.name: {"type": "boolean"} if item.name == MASTERY else grade for item in items}
-    forms = [f'"{name}" ({"true or false" if name == MASTERY else "0 to 1, in tenths"})' for name in fields]
+    forms = [
+        f'"{name}" (true or false)' if name == MASTERY else f'"{name}" (0 to {TOP_GRADE})' for name in fields
+    ]
     schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     # An example is labelled for one item, so it cannot be shown as a whole JSON answer.
     examples = "".join(f"{turn} {item}: {label}\n" for item, turn, label in _examples(items))
@@ -126,6 +131,6 @@ def from_labels(probabilities: list[list[float]], min_label_mass: float) -> Verd
 def from_json(answers: list[str], items: list[str]) -> Verdict:
     try:
         values = {name: value for answer in answers for name, value in json.loads(answer).items()}
-        return Verdict([float(values[item]) for item in items])
+        return Verdict([index(values[item]) / (1 if item == MASTERY else TOP_GRADE) for item in items])
     except (ValueError, KeyError, TypeError, AttributeError):
         return Verdict(failure=f"the answer was not the JSON asked for, in {GENERATION['max_tokens']} tokens")

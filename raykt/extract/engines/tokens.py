@@ -33,17 +33,26 @@ class PromptTokens:
             self.frames.append([self._encode(before), self._encode(after), self._encode(ask.opening)])
         self.shared = len(asks) > 1 and all(frame[:2] == self.frames[0][:2] for frame in self.frames)
         self.dash, self.newline = self._encode(" -")[-1], self._encode("\n")[-1]
+        if self.shared:  # or every dialogue would compute the instruction's last block again
+            rule = self._rule(len(self.frames[0][0]))
+            for before, _, _ in self.frames:
+                before += rule
 
     def __call__(self, case: Case) -> list[list[int]]:
         """A prompt for each ask."""
         problem, turns = (self._encode(text, plain=True) for text in prompts.transcript(case))
         if self.shared:
-            # A rule of dashes under the problem makes the shared part end with a cache block.
-            # Otherwise every ask would compute that block again.
+            # Every ask computes an unfinished block again. Unless it is nearly empty, filling it costs less.
             before, after, _ = self.frames[0]
-            if gap := -sum(map(len, (before, problem, turns, after))) % BLOCK_TOKENS:
-                problem += [self.dash] * (gap - 1) + [self.newline]
+            length = sum(map(len, (before, problem, turns, after)))
+            if length % BLOCK_TOKENS * len(self.frames) > BLOCK_TOKENS:
+                problem += self._rule(length)
         return [before + problem + turns + after + opening for before, after, opening in self.frames]
+
+    def _rule(self, length: int) -> list[int]:
+        """A line of dashes that brings this many tokens to the end of a cache block."""
+        gap = -length % BLOCK_TOKENS
+        return [self.dash] * (gap - 1) + [self.newline] * bool(gap)
 
     def _encode(self, text: str, plain: bool = False) -> list[int]:
         return self.tokenizer.encode(

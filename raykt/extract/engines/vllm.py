@@ -127,6 +127,8 @@ def engine_args(judge: Judge, settings: ExtractConfig) -> dict[str, Any]:
         "enforce_eager": _is_cpu_build(),
         "structured_outputs_config": {"backend": "xgrammar", "disable_any_whitespace": True},
     }
+    if _is_cpu_build():  # a step's activations then stay in the processor's cache
+        defaults["max_num_batched_tokens"] = 1024
     if _workers(settings.engine_args) > 1:
         defaults["distributed_executor_backend"] = "mp"  # on the GPUs that this actor already holds
     given = {key: value for key, value in settings.engine_args.items() if key not in Vllm.scoring_args}
