@@ -10,30 +10,35 @@ from raykt.evaluate import evaluate
 from raykt.extract import extract
 from raykt.ingest import Inputs, find_inputs, read_attempts
 from raykt.publish.identity import Run, identify, steady
-from raykt.publish.outcome import Outcome, unchanged
-from raykt.store import MANIFEST, Term, mark_format, now, prune, sweep
+from raykt.publish.outcome import Outcome, awaits_scores, unchanged
+from raykt.store import MANIFEST, Manifest, Term, mark_format, now, prune, sweep
 
 
 def run_pipeline(config: Config) -> Outcome:
     started_at, term = now(), Term.of(config.store, config.term)
     inputs = find_inputs(config)
     run = identify(term, config, inputs, started_at)
-    if twin := run.twin():
-        return unchanged(term, twin)
+    earlier = run.twin()
+    if earlier and not awaits_scores(term, earlier):
+        return unchanged(term, earlier)
     try:
         with cluster.session():
-            return _stages(run, inputs, config)
+            return _stages(run, inputs, config, earlier)
     except BaseException as error:
         with suppress(StoreError):
             if not (run.folder / MANIFEST).exists():
                 run.folder.delete()
                 # The same run, started twice, shares its work folder. The first to finish clears it away.
-                if isinstance(error, FileNotFoundError | RayktError) and (twin := run.twin()):
+                if (
+                    isinstance(error, FileNotFoundError | RayktError)
+                    and (twin := run.twin())
+                    and twin != earlier
+                ):
                     return unchanged(term, twin)
         raise
 
 
-def _stages(run: Run, inputs: Inputs, config: Config) -> Outcome:
+def _stages(run: Run, inputs: Inputs, config: Config, earlier: Manifest | None) -> Outcome:
     stage = Stopwatch()
     with stage("ingest"), steady(inputs.attempts):
         attempts = read_attempts(inputs.attempts, config.ingest)
@@ -55,6 +60,8 @@ def _stages(run: Run, inputs: Inputs, config: Config) -> Outcome:
     if inputs.dialogues and config.train.variants != ["baseline"]:
         with stage("extract"), steady(inputs.dialogues):
             extraction = extract(inputs.dialogues, attempts.table, config)
+        if earlier and extraction.summary["failed"] >= earlier["dialogues"]["failed"]:
+            return unchanged(run.term, earlier)
     practice = Practice(attempts.table, extraction.scores if extraction else None)
     judge = extraction.judge if extraction else None
 
@@ -62,7 +69,7 @@ def _stages(run: Run, inputs: Inputs, config: Config) -> Outcome:
     if inputs.dialogues and not extraction:
         notes.append("Only `baseline` was asked for, so the dialogues were not read.")
     with stage("train"):
-        work = run.claim_work(judge.key if judge else "")
+        work = run.claim_work(extraction)
         trained = train(practice, split, names, config.train, config.seed, work, runner)
     with stage("evaluate"):
         evaluation = evaluate(trained.test, trained.validation, config.evaluate, config.seed)

@@ -38,6 +38,8 @@ TEXT = pa.dictionary(pa.int32(), pa.string())
 SKILL_SEPARATOR = "~~"
 REFERENCE = "reference/item"  # the model that knows item difficulty alone
 
+SCORE_KEYS = "row", "ended_at"  # the columns of the dialogue scores that are no rubric item
+
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
@@ -61,6 +63,10 @@ class Scored:
     p: dict[str, Floats]  # by model name ("dkt/rl"), and REFERENCE
     alpha: dict[str, Floats] = field(default_factory=dict)  # the gate's weight on behaviour, `rl` only
     evidence_before: Flags | None = None  # an earlier dialogue or aux_ value was known at the attempt
+
+
+def rubric_items(scores: pa.Table) -> list[str]:
+    return [name for name in scores.column_names if name not in SCORE_KEYS]
 
 
 def codes(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:

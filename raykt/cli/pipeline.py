@@ -18,7 +18,7 @@ def pipeline(
     attempts: options.Attempts = None,
     dialogues: options.Dialogues = None,
     backbone: Annotated[
-        list[str] | None, Option(metavar="dkt|sakt", help="Repeatable; default both.")
+        list[str] | None, Option(metavar="NAME", help="Such as dkt or sakt. Repeatable; default all.")
     ] = None,
     variant: Annotated[
         list[str] | None, Option(metavar="baseline|features|rl", help="Repeatable; default all.")

@@ -7,11 +7,12 @@ from pydantic import Field, field_validator
 
 from raykt.config.base import Settings
 
+EngineName = Literal["vllm", "openai", "encoder"]
 Mode = Literal["labels", "published", "merged"]
 
 
 class ExtractConfig(Settings):
-    engine: Literal["auto", "vllm", "openai", "encoder"] = Field(
+    engine: Literal["auto", EngineName] = Field(
         "auto",
         description="What scores the dialogues. `auto` is `openai` if `extract.endpoint` is set, "
         "else `vllm` where the cluster has GPUs, else `encoder`.",

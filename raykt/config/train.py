@@ -1,6 +1,6 @@
 """The `train` section."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
@@ -47,7 +47,7 @@ class ModelConfig(Settings):
 
 
 class TrainConfig(Settings):
-    backbones: list[Backbone] = Field(["dkt", "sakt"], min_length=1, description="As `--backbone`.")
+    backbones: list[Backbone] = Field(list(get_args(Backbone)), min_length=1, description="As `--backbone`.")
     variants: list[Variant] = Field(
         ["baseline", "features", "rl"], min_length=1, description="As `--variant`."
     )

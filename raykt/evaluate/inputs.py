@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from raykt.config.evaluate import PromotionConfig
 from raykt.evaluate.cohorts import skill_rows
-from raykt.schema import student_starts
+from raykt.schema import rubric_items, student_starts
 
 Profile = dict[str, Any]
 
@@ -29,7 +29,7 @@ def profile(attempts: pa.Table, scores: pa.Table | None) -> Profile:
     common = sorted(np.flatnonzero(uses), key=lambda i: (-uses[i], names[i]))[:MAX_SKILLS]
     if scores is None:
         scores = pa.table({"row": pa.array([], pa.int64())})
-    rubric = [name for name in scores.column_names if name not in ("row", "ended_at") and len(scores)]
+    rubric = rubric_items(scores) if len(scores) else []
     return {
         "attempts": len(attempts),
         "students": len(lengths),

@@ -5,7 +5,6 @@ pairs their difference. Everything here is an array with one entry for each coho
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -131,13 +130,6 @@ def jackknife(cells: Cells, value: Floats, left_out: Floats, weight: Floats, sca
 
 def t_quantile(df: Floats, tail: float) -> Floats:
     """The point that Student's t exceeds with probability `tail`."""
-    whole, index = np.unique(np.clip(np.round(df), 1, 300), return_inverse=True)
-    return np.array([_t_quantile(each, tail) for each in whole])[index]
+    from scipy.special import stdtrit  # slow to import, and `validate` needs only this package's cohorts
 
-
-@cache
-def _t_quantile(df: float, tail: float) -> float:
-    # With t = sqrt(df) / tan(angle), the density of the angle is proportional to sin(angle) ** (df - 1).
-    angle = np.linspace(0, np.pi / 2, 4001)
-    mass = np.append(0, np.cumsum(np.sin((angle[1:] + angle[:-1]) / 2) ** (df - 1)))
-    return float(np.sqrt(df) / np.tan(np.interp(2 * tail * mass[-1], mass, angle)))
+    return -stdtrit(np.maximum(df, 1), tail)

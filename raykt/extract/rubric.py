@@ -10,12 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from raykt.config.extract import ExtractConfig
 from raykt.errors import InputError
+from raykt.schema import SCORE_KEYS
 from raykt.store import Location
 
 MASTERY = "mastery"
 MAX_ITEMS = 32
 MAX_FILE_BYTES = 1_000_000
-_OTHER_COLUMNS = ("row", "ended_at", "attempt_id", "has_dialogue")
+_OTHER_COLUMNS = (*SCORE_KEYS, "attempt_id", "has_dialogue")
 
 Speaker = Literal["student", "tutor"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]

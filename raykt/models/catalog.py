@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
+from scipy.special import expit
 
 from raykt.models.columns import mean_over_labels, memberships, numbers, pairs, positions
-from raykt.models.logistic import fit_logistic, sigmoid
-from raykt.schema import Floats, Ints, codes, steps, student_hashes, student_index, student_starts
+from raykt.models.logistic import fit_logistic
+from raykt.schema import (
+    Floats,
+    Ints,
+    codes,
+    rubric_items,
+    steps,
+    student_hashes,
+    student_index,
+    student_starts,
+)
 
 PARTS = 5  # a training student's difficulties come from the other parts, as a new student's come from all
 LEVELS = {"skill_id": 1.0, "difficulty_band": 1.0, "item_id": 2.0}  # each one's ridge, coarsest first
@@ -124,7 +134,7 @@ def fit_catalog(attempts: pa.Table, scores: pa.Table | None) -> Catalog:
 
     scales = _scales(attempts, [name for name in attempts.column_names if _is_measure(name)])
     aux = sorted(name for name in scales if name.startswith("aux_"))
-    rubric = {} if scores is None else _scales(scores, scores.drop_columns(["row", "ended_at"]).column_names)
+    rubric = {} if scores is None else _scales(scores, rubric_items(scores))
     if "response_time_s" in scales and "item_id" in present:
         time = np.nan_to_num(squash(numbers(attempts, "response_time_s")) - scales["response_time_s"][0])
         items = present["item_id"].T
@@ -146,7 +156,7 @@ def _newton_step(
     design: sparse.csr_array, effect: Floats, logit: Floats, y: Floats, included: np.ndarray, ridge: float
 ) -> Floats:
     """Improves `effect` and `logit` in place, for each column's included rows. Returns the curvature."""
-    p = sigmoid(logit)
+    p = expit(logit)
     curvature = design.T @ (p * (1 - p) * included)
     step = np.clip((design.T @ ((y[:, None] - p) * included) - ridge * effect) / (curvature + ridge), -2, 2)
     effect += step

@@ -1,17 +1,14 @@
 """Ridge logistic regression, for the few small fits around the networks."""
 
 import numpy as np
+from scipy.special import expit
 
 from raykt.schema import Floats, Ints
 
 
-def sigmoid(logit: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * logit)
-
-
 def probability(logit: Floats) -> Floats:
     """What users see: never exactly 0 or 1."""
-    return sigmoid(np.clip(logit, -12, 12))
+    return expit(np.clip(logit, -12, 12))
 
 
 def fit_logistic(x: Floats, y: Floats | Ints, ridge: float | Floats, offset: float | Floats = 0.0) -> Floats:
@@ -19,7 +16,7 @@ def fit_logistic(x: Floats, y: Floats | Ints, ridge: float | Floats, offset: flo
     weights = np.zeros(x.shape[1], np.float32)
     penalty = np.broadcast_to(ridge, weights.shape)
     for _ in range(5):
-        p = sigmoid(offset + x @ weights)
+        p = expit(offset + x @ weights)
         # The floor on the curvature keeps a step short where the classes separate.
         curvature = (x.T * np.maximum(p * (1 - p), 0.02)) @ x + np.diag(penalty)
         weights += np.linalg.solve(curvature, x.T @ (y - p) - penalty * weights).astype(np.float32)

@@ -1,6 +1,5 @@
 """One network for all six models: a backbone over attempts, and a head that scores the asked item."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TypedDict
 
@@ -9,17 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from raykt.config.train import ModelConfig
+from raykt.models.backbones import BACKBONES
 from raykt.models.batch import Batch, Output
-from raykt.models.dkt import DKT
 from raykt.models.evidence import evidence_width
 from raykt.models.fusion import EVIDENCE_RIDGE, Fusion, log_loss, start_linear
 from raykt.models.logistic import fit_logistic
 from raykt.models.rows import Rows
-from raykt.models.sakt import SAKT
 from raykt.schema import Ints
 
-# A backbone takes (attempts, queries, seen) and returns a state for each query: [windows, length, width].
-BACKBONES: dict[str, Callable[[int], nn.Module]] = {"dkt": DKT, "sakt": SAKT}
 SAMPLE_ROWS = 50_000
 BEHAVIOUR_RIDGE = 50.0
 

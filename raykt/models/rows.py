@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import expit
 
 from raykt.models.catalog import PARTS, Catalog
 from raykt.models.columns import memberships, numbers, pairs
 from raykt.models.evidence import Events, dialogue_events, evidence_features
 from raykt.models.history import Past, history_features
-from raykt.models.logistic import sigmoid
 from raykt.models.practice import Practice
 from raykt.schema import Floats, Ints, student_index, student_starts
 
@@ -59,7 +59,7 @@ def featurize(practice: Practice, catalog: Catalog, history: bool, part: Ints | 
     items, known_items = catalog.lookup(attempts, "item_id")
     item = np.full(len(attempts), len(catalog.labels["item_id"]))
     item[pairs(items)[0]] = known_items[items.indices]
-    past = _past(attempts, catalog, sigmoid(prior[:, 0]), item)
+    past = _past(attempts, catalog, expit(prior[:, 0]), item)
 
     def measure(name: str) -> Floats:
         return (

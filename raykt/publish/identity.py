@@ -14,7 +14,7 @@ from typing import Any
 
 from raykt.config import Config
 from raykt.errors import RayktError
-from raykt.extract import rubric_digest
+from raykt.extract import Extraction, rubric_digest
 from raykt.ingest import Inputs
 from raykt.store import ID_TIME, File, Location, Manifest, Term, find_manifest, run_ids
 
@@ -36,16 +36,17 @@ class Run:
         return self.term.runs / self.id
 
     def twin(self) -> Manifest | None:
-        """A published run with the same inputs, config and code."""
-        for run_id in run_ids(self.term):
+        """The latest published run with the same inputs, config and code."""
+        for run_id in reversed(run_ids(self.term)):
             manifest = find_manifest(self.term, run_id) if f"-{self.fingerprint[:8]}-" in run_id else None
             if manifest and manifest["fingerprint"] == self.fingerprint:
                 return manifest
         return None
 
-    def claim_work(self, judge_key: str) -> Location:
-        """The folder for finished trials, which a later try of the same run finds again."""
-        work = self.term.work / _digest([self.fingerprint, judge_key])[:24]
+    def claim_work(self, extraction: Extraction | None) -> Location:
+        """The folder for finished trials, which a later try finds again if it has the same scores."""
+        scores = extraction and [extraction.judge.key, len(extraction.scores)]
+        work = self.term.work / _digest([self.fingerprint, scores])[:24]
         (work / "claims" / self.id).write(b"")
         return work
 

@@ -33,3 +33,10 @@ def unchanged(term: Term, twin: Manifest) -> Outcome:
         )
     )
     return outcome(term, twin, "unchanged", promoted, decision["reason"])
+
+
+def awaits_scores(term: Term, twin: Manifest) -> bool:
+    """Whether the champion lacks dialogues that failed. A new run must not undo a rollback."""
+    holder = champion(term)
+    failed = twin["dialogues"] and twin["dialogues"]["failed"]
+    return bool(failed and holder and holder.run_id == twin["run_id"])

@@ -52,11 +52,8 @@ def comparisons(evaluation: Evaluation, other: str) -> dict[str, Estimate]:
 def _short(evaluation: Evaluation, model: str) -> tuple[str, str, list[str]]:
     history = evaluation.cohortings["history"]
     if len(history.labels) < 2:
-        return (
-            "There is no one to compare.",
-            "plain",
-            [f"Every scored student has {_attempts(history.labels[0])}."],
-        )
+        everyone = f"Every scored student has {_attempts(history.labels[0])}."
+        return "There is no one to compare.", "plain", [everyone]
     gap = evaluation.estimates.get((model, "history", "auc_gap"))
     if gap is None or np.isnan(gap.se[0]):
         return (

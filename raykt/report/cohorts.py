@@ -32,10 +32,10 @@ TITLES = {
     "progress": "By progress through a history",
     "step": "By attempt number",
 }
+COLUMN_NAMES = {"volume": "Student's total attempts", "progress": "Progress", "step": "Attempt number"}
 INTRODUCTIONS = {
-    "volume": "Students are ranked by their total attempts and cut into ten volume cohorts, merged "
-    "where totals tie. "
-    "AUC also depends on which items a cohort met, so read each line against the thin black one, "
+    "volume": "Students are ranked by their total attempts and cut into ten volume cohorts, merged where "
+    "totals tie. AUC also depends on which items a cohort met, so read each line against the thin black one, "
     "item difficulty alone.",
     "progress": "Each student's history is cut into ten equal parts, from the first attempts to the last. "
     "A history shorter than ten leaves some parts empty, so the bins do not hold the same students.",
@@ -104,8 +104,9 @@ def _finding(evaluation: Evaluation, name: str, model: str) -> str:
         text += "The bins differ by more than chance, though no single one stands out."
     else:
         text += "No bin clearly differs from the mean, so the ups and downs may be noise."
+    losses = harmed(evaluation)
     for other in evaluation.models:
-        if cohorts := [cohort for *where, cohort in harmed(evaluation) if where == [other, name]]:
+        if cohorts := [cohort for *where, cohort in losses if where == [other, name]]:
             text += (
                 f" {other} is clearly worse than its baseline in {listed(cohorts)}: a loss, even "
                 "if its curve is flatter."
@@ -132,7 +133,7 @@ def _by_cohort(
     evaluation: Evaluation, cohorting: Cohorting, model: str, shown: list[int] | None = None
 ) -> Table:
     name, estimates = cohorting.name, evaluation.estimates
-    first = figures.AXIS_NAMES[name].split(" through")[0] if name in TITLES else name.removeprefix("group_")
+    first = COLUMN_NAMES.get(name, name.removeprefix("group_"))
     columns: dict[str, list] = {
         "AUC": cells(estimates[model, name, "auc"]),
         "Over item difficulty": changes(estimates[model, name, "auc_vs_reference"]),
@@ -187,8 +188,7 @@ def _group(evaluation: Evaluation, cohorting: Cohorting, run: Run) -> Iterator[s
     if len(open_groups) > MAX_GROUPS:
         yield (
             f"These are {MAX_GROUPS} of {len(open_groups):,} values of {cohorting.name}: any where "
-            "the model is "
-            "behind item difficulty, then the largest. metrics.csv has them all."
+            "the model is behind item difficulty, then the largest. metrics.csv has them all."
         )
     if cohorting.withheld_groups:
         yield (

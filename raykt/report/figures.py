@@ -3,7 +3,8 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from itertools import cycle
+from typing import Any, get_args
 
 import matplotlib.style
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from raykt.config.train import Backbone
 from raykt.evaluate import Cohorting, Estimate, Evaluation
 from raykt.report.blocks import Picture, Run
 from raykt.schema import REFERENCE
@@ -21,9 +23,12 @@ LOOKS: dict[str, dict[str, Any]] = {
     "baseline": {"color": "#0072B2", "marker": "o"},
     "features": {"color": "#E69F00", "marker": "s"},
     "rl": {"color": "#009E73", "marker": "^"},
-    "dkt": {"color": "#D55E00", "marker": "D"},
-    "sakt": {"color": "#0072B2", "marker": "v"},
     "item difficulty": {"color": INK, "marker": "x", "linewidth": 0.8, "markersize": 3},
+}
+BACKBONE_LOOKS = ("#D55E00", "D"), ("#0072B2", "v"), ("#CC79A7", "P"), ("#56B4E9", "X")
+LOOKS |= {
+    name: {"color": colour, "marker": marker}
+    for name, (colour, marker) in zip(get_args(Backbone), cycle(BACKBONE_LOOKS))
 }
 STYLE = {
     "svg.fonttype": "none",

@@ -101,8 +101,7 @@ def _importance(run: Run) -> Table:
         ["Evidence", *rises],
         rows,
         "The rise in validation log loss when one input is replaced by its mean. Inputs that say "
-        "the same thing "
-        "cover for each other, and these figures have no intervals."
+        "the same thing cover for each other, and these figures have no intervals."
         + " No single input matters much here."
         * (most == NEGLIGIBLE_RISE),
     )

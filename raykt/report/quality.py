@@ -51,9 +51,8 @@ def overall(evaluation: Evaluation, run: Run) -> Section:
         f"What {evidence_name(run)} and the gate change",
         scores.header,
         rows,
-        "Each difference is paired on the same students, so it is sharper than the two intervals "
-        "above suggest. "
-        "▲ marks a gain and ▼ a loss that holds after allowing for the number of models compared.",
+        "Each difference is paired on the same students, so it is sharper than the two intervals above "
+        "suggest. ▲ marks a gain and ▼ a loss that holds after allowing for the number of models compared.",
     )
     return Section("models", "The models", [scores, paired])
 
@@ -77,11 +76,9 @@ def calibration(evaluation: Evaluation, run: Run) -> Section:
         f"Flagging likely wrong answers with {model}",
         ["Attempt number", "Wrong answers", "Flag when p is below", "Precision", "Recall"],
         rows,
-        "Precision is the share of flagged attempts that were wrong; recall is the share of wrong "
-        "answers that "
-        "were flagged. Validation students chose the thresholds, and other students measured them. "
-        "metrics.csv "
-        "has them for every cohort.",
+        "Precision is the share of flagged attempts that were wrong; recall is the share of wrong answers "
+        "that were flagged. Validation students chose the thresholds, and other students measured them. "
+        "metrics.csv has them for every cohort.",
     )
     diagrams = [
         figures.reliability(backbone, models, evaluation, run)
@@ -91,9 +88,8 @@ def calibration(evaluation: Evaluation, run: Run) -> Section:
         "calibration",
         "Acting on a prediction",
         [
-            "When a model says 70%, about 70% of those answers should be right. The closer a line "
-            "keeps to the "
-            "diagonal, the more its probabilities can be taken at face value.",
+            "When a model says 70%, about 70% of those answers should be right. The closer a line keeps "
+            "to the diagonal, the more its probabilities can be taken at face value.",
             Grid(diagrams),
             thresholds if rows else "There were too few validation students to choose a threshold.",
         ],

@@ -50,8 +50,7 @@ def nights(run: Run, earlier: list[Run]) -> Iterator[Section]:
         "Over the nights",
         [
             f"This page follows {counted(len(earlier), 'earlier run')}. Each was scored on that "
-            "night's students, so "
-            "the line moves with the data as well as the model.",
+            "night's students, so the line moves with the data as well as the model.",
             Grid(
                 [
                     figures.trend(runs, run),

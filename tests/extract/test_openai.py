@@ -5,13 +5,16 @@ import math
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from raykt.errors import InputError, RayktError
 from raykt.extract import check_engine
-from raykt.extract.engines import openai
+from raykt.extract.engines import openai, prompts
 from tests.extract.support import SECRET, counts, numbered
+from tests.support.cli import raykt_json
+from tests.support.terms import QUICK, make_frame
 
 KEY = "sk-test-7f3a"
 
@@ -134,3 +137,39 @@ def test_the_endpoint_must_be_named_and_hold_no_secret(term):
     with pytest.raises(InputError, match="no password") as caught:
         term.config(endpoint=f"https://me:{KEY}@localhost/v1")
     assert KEY not in str(caught.value)
+
+
+def test_a_grade_that_breaks_the_schema_is_no_score():
+    assert prompts.from_json(['{"confusion": 8, "mastery": true}'], ["confusion", "mastery"]).scores == [
+        0.8,
+        1,
+    ]
+    assert prompts.from_json(['{"confusion": 0.8, "mastery": true}'], ["confusion", "mastery"]).failure
+
+
+def test_a_night_with_nothing_new_tries_its_champions_failed_dialogues_again(tmp_path, server):
+    frame = make_frame(150).drop(columns=["talk", "talk_ends"])
+    frame.to_csv(tmp_path / "attempts.csv", index=False)
+    talks = [
+        {"attempt_id": id, "messages": [{"role": "user", "content": id}]} for id in frame["attempt_id"][:4]
+    ]
+    (tmp_path / "talk.jsonl").write_text("\n".join(map(json.dumps, talks)))
+    settings = [*QUICK, f"extract.endpoint={server.url}", "extract.retries=0", "extract.max_failed_share=0.5"]
+    command = [
+        "pipeline",
+        "--term=T",
+        "--backbone=dkt",
+        "--variant=rl",
+        *(f"--set={each}" for each in settings),
+    ]
+    command += ["--store", tmp_path / "store", "--attempts", tmp_path / "attempts.csv"]
+    command += ["--dialogues", tmp_path / "talk.jsonl"]
+
+    server.answer = lambda prompt: (500, {}) if "a000002" in prompt else GOOD
+    first, still_failing = raykt_json(*command), raykt_json(*command)
+    assert (first["promoted"], still_failing["status"]) == (True, "unchanged")
+    server.answer = lambda prompt: GOOD
+    mended = raykt_json(*command)
+    dialogues = json.loads(Path(mended["run"], "manifest.json").read_text())["dialogues"]
+    assert (mended["status"], dialogues["scored"], dialogues["failed"]) == ("published", 1, 0)
+    assert raykt_json(*command)["run"] == mended["run"]

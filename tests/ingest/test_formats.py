@@ -83,6 +83,13 @@ def statement(name, verb="answered", second=0, **more):
             {"skill_id": ["x~~y", "y"], "correct": [0, 1], "timestamp": [70, 110]},
         ),
         (
+            "datashop-transactions",
+            "Anon Student Id\tTime\tTime Zone\tDuration (sec)\tProblem Name\tStep Name\tAttempt At Step\t"
+            "Outcome\tKC (M)\ns\t1970-01-01 00:01:40\tUS/Eastern\t30\tp\ta\t1\tCORRECT\tx\n"
+            "t\t1970-01-01 00:01:40\tUNKNOWN\t30\tp\ta\t1\tCORRECT\tx\n",
+            {"timestamp": [5 * 3600 + 70, 70]},
+        ),
+        (
             "three-line",
             "2\n4,5,\n1,0,\n\n1\n4\n0\n",
             {"student_id": ["attempts:1", "attempts:1", "attempts:2"], "correct": [1, 0, 0]},

@@ -1,12 +1,11 @@
-"""The engines that score dialogues, by name."""
+"""The engines that score dialogues: a module here for each name in the config's `EngineName`."""
 
+from importlib import import_module
+from typing import get_args
+
+from raykt.config.extract import EngineName
 from raykt.extract.engines.base import Engine
-from raykt.extract.engines.encoder import Encoder
-from raykt.extract.engines.openai import OpenAI
-from raykt.extract.engines.vllm import Vllm
 
 ENGINES: dict[str, type[Engine]] = {
-    "vllm": Vllm,
-    "openai": OpenAI,
-    "encoder": Encoder,
+    name: import_module(f"{__name__}.{name}").ENGINE for name in get_args(EngineName)
 }

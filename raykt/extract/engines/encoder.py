@@ -112,3 +112,6 @@ def _terms(text: str) -> set[str]:
 
 def _sigmoid(logit: Floats) -> Floats:
     return (1 + np.tanh(logit / 2)) / 2
+
+
+ENGINE = Encoder

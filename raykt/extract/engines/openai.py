@@ -152,3 +152,6 @@ def _wait(state: tenacity.RetryCallState) -> float:
     outcome = state.outcome
     asked = outcome.result().headers.get("Retry-After", "") if outcome and not outcome.failed else ""
     return min(float(asked), MAX_WAIT_S) if re.fullmatch(r"\d+(\.\d+)?", asked) else _backoff(state)
+
+
+ENGINE = OpenAI

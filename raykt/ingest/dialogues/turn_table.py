@@ -30,9 +30,8 @@ def turn_records(
     attempt = identifiers(index["attempt_id"])
     names = as_text(index["dialogue_id"]).fill_null("") if "dialogue_id" in columns else ""
     dialogue, named = codes(pc.binary_join_element_wise(attempt, names, "\0").dictionary_encode())
-    dialogue = np.where(
-        dialogue < 0, len(named) + np.cumsum(dialogue < 0) - 1, dialogue
-    )  # a stray turn is alone
+    stray = dialogue < 0  # each such turn stands alone
+    dialogue = np.where(stray, len(named) + np.cumsum(stray) - 1, dialogue)
     blank = np.full(len(rows), np.nan)
     (time, bad_time), (ended, bad_end) = (
         ends(sheet, index[name], rows, config) if name in columns else (blank, blank > 0)

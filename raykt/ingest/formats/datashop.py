@@ -42,6 +42,8 @@ def _transactions(sheet: Sheet, config: IngestConfig) -> Layout:
     # `Time` is when the answer came in, so it is the attempt's end.
     names = {"attempt_id": "Transaction_Id", "ended_at": "Time", "response_time_s": "Duration_(sec)"}
     layout = _layout(sheet, config, names)
+    if len(zoned := _present(sheet, "Time Time_Zone")) == 2:
+        layout.columns["ended_at"] = Derived(zoned, _with_zone)
     layout.columns["correct"] = Derived(_present(sheet, "Outcome"), _grade)
     layout.columns[SKIP] = Derived(_present(sheet, "Outcome Attempt_At_Step"), _not_first_attempt)
     return layout
@@ -90,6 +92,15 @@ def _null_if_dot(cells: Column) -> Column:
 def _joined(separator: str, *columns: Column) -> Column:
     cells = (pc.utf8_trim_whitespace(_null_if_dot(column)) for column in columns)
     return pc.binary_join_element_wise(*cells, separator, null_handling="replace")
+
+
+def _with_zone(time: Column, zone: Column) -> Column:
+    """Where the zone is blank or `UNKNOWN`, ingest.timezone holds."""
+    zone = pc.utf8_trim_whitespace(zone)
+    named = pc.match_substring_regex(zone, r"^([A-Z]\w+(/\w+)+|UTC|GMT|[ECMP][SD]T)$")
+    is_local = pc.match_substring_regex(time, r"(?i)^[^:]*\d:\d\d(:[\d.,]+)?\s*([ap]m)?\s*$")
+    zoned = pc.binary_join_element_wise(pc.utf8_trim_whitespace(time), zone, " ")
+    return pc.if_else(pc.and_(named, is_local).fill_null(False), zoned, time)
 
 
 def _grade(outcome: Column) -> Column:

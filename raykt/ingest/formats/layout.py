@@ -26,9 +26,7 @@ class Layout:
     notes: tuple[str, ...] = ()
     partial_credit_is_wrong: bool = False
     any_lone_date: bool = False
-    voided: set[str] = field(
-        default_factory=set
-    )  # attempt ids that the file withdraws, known once it is read
+    voided: set[str] = field(default_factory=set)  # attempt ids that the file withdraws, once it is read
 
 
 @dataclass(frozen=True)

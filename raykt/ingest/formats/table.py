@@ -48,7 +48,10 @@ def plan(layout: Layout, config: IngestConfig, questions: bool) -> dict[str, Der
                 f"ingest.columns: raykt has no column `{target}`. The key is raykt's name and the value is "
                 f"yours. Keys: {', '.join(NAMES)}, aux_NAME, group_NAME."
             )
-    found = match([name for name in header if name not in layout.columns.values()], NAMES)
+    taken = {
+        name for one in layout.columns.values() for name in ([one] if isinstance(one, str) else one.sources)
+    }
+    found = match([name for name in header if name not in taken], NAMES)
     snake = {re.sub(r"\W+", "_", name.strip().lower()): name for name in header}
     found |= {name: column for name, column in snake.items() if _OPEN_ENDED.fullmatch(name)}
     found |= {target: column for target, column in layout.columns.items() if isinstance(column, str)}

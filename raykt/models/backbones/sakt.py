@@ -29,3 +29,6 @@ class SAKT(nn.Module):
             heads(self.query(queries)), heads(key), heads(value), attn_mask=bias.to(key.dtype)
         )
         return mixed.transpose(1, 2).flatten(2)
+
+
+BACKBONE = SAKT

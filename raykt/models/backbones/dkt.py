@@ -11,3 +11,6 @@ class DKT(nn.Module):
     def forward(self, attempts: Tensor, queries: Tensor, seen: Tensor | None) -> Tensor:
         states = nn.functional.pad(self.lstm(attempts)[0], (0, 0, 1, -1))  # state i follows i attempts
         return states if seen is None else states.take_along_dim(seen[..., None], dim=1)
+
+
+BACKBONE = DKT
