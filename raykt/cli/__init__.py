@@ -1,5 +1,7 @@
 """The `raykt` command. Each verb imports its stages when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -32,6 +34,9 @@ for verb in (
 
 
 def main() -> None:
+    # Collecting among torch's and Ray's many objects would slow both the imports and the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="raykt")

@@ -1,7 +1,17 @@
 """Reaching Ray, what it can give, and running tasks on it."""
 
-from raykt.cluster.connection import connect, session
+from raykt.cluster.connection import connect, is_private, session
+from raykt.cluster.private import local_gpus
 from raykt.cluster.resources import Capacity, capacity, running
 from raykt.cluster.tasks import spread
 
-__all__ = ["Capacity", "capacity", "connect", "running", "session", "spread"]
+__all__ = [
+    "Capacity",
+    "capacity",
+    "connect",
+    "is_private",
+    "local_gpus",
+    "running",
+    "session",
+    "spread",
+]

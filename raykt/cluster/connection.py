@@ -3,12 +3,12 @@
 import logging
 import os
 import re
-import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
+from raykt.cluster.private import private_ray
 from raykt.cluster.resources import Capacity, capacity
 from raykt.console import say
 from raykt.errors import InputError, RayktError
@@ -25,11 +25,6 @@ _QUIET = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "VLLM_NO_USAGE_STATS": "1",
 }
-_LOOPBACK = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "GLOO_SOCKET_IFNAME": "lo",
-    "VLLM_HOST_IP": "127.0.0.1",
-}
 
 
 @contextmanager
@@ -40,17 +35,20 @@ def session() -> Iterator[None]:
 
 
 _undo = ExitStack()  # all that `connect` did to this process
-_PRIVATE_TOKEN = secrets.token_hex(32)  # Ray caches its token, so a process keeps one
+
+
+def is_private() -> bool:
+    """Whether there is no cluster to join."""
+    return _address() in (None, "local")
 
 
 def connect(store: Location) -> Capacity:
     """Join the Ray cluster that is found, or start a private one. Later calls reuse the connection."""
-    for name, value in _QUIET.items():
-        os.environ.setdefault(name, value)
+    address = _address()
     import ray
 
     if not ray.is_initialized():
-        _init()
+        _init(address)
     whole = capacity()
     if store.is_local and whole.nodes > 1:
         raise InputError(
@@ -60,40 +58,33 @@ def connect(store: Location) -> Capacity:
     return whole
 
 
-def _init() -> None:
+def _address() -> str | None:
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    from ray._private import services
+
+    return services.get_ray_address_from_environment(None, None)  # type: ignore[arg-type]
+
+
+def _init(address: str | None) -> None:
     import ray
-    from ray._private import node, ray_constants, services, worker
+    from ray._private import worker
 
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-    address = services.get_ray_address_from_environment(None, None)  # type: ignore[arg-type]
-    private = address in (None, "local")
-    # Without a token in the environment, a private Ray writes one into the user's home.
-    added = _LOOPBACK | {"RAY_AUTH_TOKEN": _PRIVATE_TOKEN} if private else {}
-    for name in added.keys() - os.environ.keys():
-        os.environ[name] = added[name]
-        _undo.callback(os.environ.pop, name, None)
     _undo.callback(logging.disable, logging.NOTSET)
     _undo.enter_context(mock.patch.object(worker, "print_to_stdstream", _notice))
-    _undo.callback(ray.shutdown)
-    if not private:
+    if is_private():
+        say("Starting a private Ray")
+        _undo.enter_context(private_ray(quiet))
+    else:
         say("Joining the Ray cluster")
+        _undo.callback(ray.shutdown)
         try:
             ray.init(**quiet)
         except ConnectionError:
             raise RayktError(
                 f"No Ray cluster answers at {address}. Start it, or set RAY_ADDRESS=local for a private one."
             ) from None
-    else:
-        say("Starting a private Ray")
-        # Even with no dashboard, Ray starts an API server whose one task is usage statistics, and which
-        # asks cloud metadata addresses where it runs. No public option leaves it out.
-        with (
-            mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-            mock.patch.object(
-                node.Node, "start_api_server", lambda self, **_: setattr(self, "_webui_url", "")
-            ),
-        ):
-            ray.init(address="local", include_dashboard=False, **quiet)
     # Each Ray library resets its own logger's level on import. Their failures reach us as exceptions.
     logging.disable(logging.CRITICAL)
 

@@ -75,8 +75,4 @@ def check_engine(config: Config) -> str:
 
 
 def _has_gpu(store: Location, on_ray: bool) -> bool:
-    if on_ray:
-        return cluster.connect(store).total("GPU") > 0
-    import torch
-
-    return torch.cuda.is_available()
+    return (cluster.connect(store).total("GPU") if on_ray else cluster.local_gpus()) > 0

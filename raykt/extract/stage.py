@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from raykt import console, ingest
+from raykt import cluster, console, ingest
 from raykt.config import Config
 from raykt.errors import RayktError
 from raykt.extract import cache as score_cache
@@ -24,7 +24,6 @@ from raykt.schema import Floats, Ints
 from raykt.store import File, Location
 
 SAVE_EVERY_S = 10
-FEW_DIALOGUES = 2000  # scored here in about the time that a pool takes to start
 TOKEN_COUNTS = "prompt_tokens", "computed_tokens", "generated_tokens"
 
 
@@ -42,10 +41,14 @@ def extract(
     config: Config,
     *,
     judge: Judge | None = None,
-    where: Literal["ray", "here", "auto"] = "ray",
+    where: Literal["ray", "here", "auto"] | None = None,
     cache: bool = True,
 ) -> Extraction:
-    """Score the dialogues that match `attempts`. With `cache` off, the store is read and never written."""
+    """Score the dialogues that match `attempts`. With `cache` off, the store is read and never written.
+
+    `auto` scores a few dialogues here and many on Ray. It is the default where there is no cluster to join.
+    """
+    where = where or ("auto" if cluster.is_private() else "ray")
     tally = ingest.DialogueTally()
     index = index_dialogues(files, attempts, config.ingest, tally)
     if judge is None:
@@ -58,7 +61,7 @@ def extract(
         engine = ENGINES[judge.engine]
         work = Work.of(unscored, index, files, attempts, config.ingest)
         console.say(f"Scoring with the {judge.engine} engine and {judge.model} ({reused:,} in the cache)")
-        few = len(unscored) <= FEW_DIALOGUES and not engine.needs(config.extract).gpus
+        few = len(unscored) <= engine.needs(config.extract).few_dialogues
         if where == "here" or (where == "auto" and few) or not engine.holds_weights:
             sheet.fill(score_here(work, judge, config.extract), len(unscored))
         else:

@@ -23,6 +23,7 @@ class Needs:
     gpus: float
     batch_dialogues: int  # about ten seconds of work, so that a kill loses little
     dialogues_per_start: int  # how many it could score in the time that it takes to start
+    few_dialogues: int = 0  # up to this many, one process is done about as soon as a pool would be
 
 
 class Engine(ABC):

@@ -37,7 +37,8 @@ class Encoder(Engine):
 
     @staticmethod
     def needs(settings: ExtractConfig) -> Needs:
-        return Needs(cpus=1, gpus=settings.gpus_per_actor or 0, batch_dialogues=64, dialogues_per_start=150)
+        gpus = settings.gpus_per_actor or 0
+        return Needs(1, gpus, batch_dialogues=64, dialogues_per_start=150, few_dialogues=0 if gpus else 5000)
 
     def __init__(self, judge: Judge, settings: ExtractConfig) -> None:
         from raykt.extract.engines.embed import Embedder
@@ -53,16 +54,18 @@ class Encoder(Engine):
         self.heads = {name: column for column, name in enumerate(sides)}
         terms = sorted({term for yes, no in sides.values() for text in yes + no for term in _terms(text)})
         self.terms = {term: row for row, term in enumerate(terms)}
-        heads = np.column_stack([self._fit(yes, no) for yes, no in sides.values()])
+        examples = sorted({text for yes, no in sides.values() for text in yes + no})
+        vectors = dict(zip(examples, self.embed(examples), strict=True))
+        heads = np.column_stack([self._fit(yes, no, vectors) for yes, no in sides.values()])
         self.bias, self.term_weights, self.weights = np.split(heads, [1, 1 + len(terms)])
 
-    def _fit(self, yes: tuple[str, ...], no: tuple[str, ...]) -> Floats:
+    def _fit(self, yes: tuple[str, ...], no: tuple[str, ...], vectors: dict[str, Floats]) -> Floats:
         """Ridge regression: the bias, each term's weight, and each embedding dimension's."""
         texts = [*yes, *no]
         words = np.zeros((len(texts), len(self.terms)))
         for row, text in enumerate(texts):
             words[row, self._known(text)] = WORD_WEIGHT
-        x = np.hstack([words, self.embed(texts)])
+        x = np.hstack([words, [vectors[text] for text in texts]])
         y = np.repeat([EXAMPLE_LOGIT, -EXAMPLE_LOGIT], [len(yes), len(no)])
         centre = (x[: len(yes)].mean(0) + x[len(yes) :].mean(0)) / 2
         x -= centre
@@ -111,7 +114,7 @@ def _terms(text: str) -> set[str]:
 
 
 def _sigmoid(logit: Floats) -> Floats:
-    return (1 + np.tanh(logit / 2)) / 2
+    return (1 + np.tanh(logit / 2)) / 2  # scipy's would add a quarter to a run that has nothing to do
 
 
 ENGINE = Encoder
