@@ -1,8 +1,6 @@
 """How well a judge agrees with a team's own labels."""
 
-import csv
 import difflib
-import io
 from typing import Any
 
 import numpy as np
@@ -10,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raykt.errors import InputError
+from raykt.ingest import read_side_table
 from raykt.schema import Floats, codes
 from raykt.store import Location
 
@@ -21,33 +20,30 @@ def read_labels(
     file: Location, attempts: pa.Table, items: list[str], columns: dict[str, str]
 ) -> dict[str, Floats]:
     """By item, each attempt's label: 1, 0 or NaN. `columns` names the columns not named for their item."""
-    header, *rows = _rows(file)
-    header = [name.strip() for name in header]
     for item in columns.keys() - items:
         nearest = difflib.get_close_matches(item, items, n=1, cutoff=0)[0]
         raise InputError(f"--label-column: the rubric has no item `{item}`. Did you mean `{nearest}`?")
-    columns = {item: columns.get(item, item) for item in items if item in columns or item in header}
+    if len(files := file.files()) != 1:
+        raise InputError(f"There is no labels file {file}. Check the path after --labels.")
+    numbers, cells = read_side_table(files[0], ["attempt_id", *(columns.get(item, item) for item in items)])
     for name in ("attempt_id", *columns.values()):
-        if header.count(name) != 1:
-            raise InputError(f"{file}: the header needs one column `{name}`. Name it so, between commas.")
+        if name not in cells:
+            raise InputError(f"{file}: the header needs one column `{name}`. Add or rename it.")
+    columns = {item: item for item in items if item in cells} | columns
     if not columns:
         raise InputError(
             f"{file}: no column is named for a rubric item ({', '.join(items)}). "
             "Rename one, or say which item it labels: --label-column ITEM=COLUMN."
         )
-    numbered = [
-        (number, dict(zip(header, row, strict=False))) for number, row in enumerate(rows, 2) if any(row)
-    ]
-    ids = pa.array([row.get("attempt_id", "").strip() for _, row in numbered], pa.string())
-    places = pc.index_in(ids, attempts["attempt_id"].combine_chunks()).to_pylist()
+    places = pc.index_in(cells["attempt_id"], attempts["attempt_id"].combine_chunks()).to_pylist()
     labels: dict[str, Floats] = {item: np.full(len(attempts), np.nan) for item in columns}
-    for (number, row), place in zip(numbered, places, strict=True):
+    for number, row, place in zip(numbers, pa.table(cells).to_pylist(), places, strict=True):
         if place is None:
             raise InputError(
                 f"{file}, row {number}: no attempt has this `attempt_id`. Mend or remove the row."
             )
         for item, column in columns.items():
-            value = _VALUES.get(row.get(column, "").strip().lower())
+            value = _VALUES.get((row[column] or "").lower())
             if value is None:
                 raise InputError(f"{file}, row {number}: `{column}` must be 1, 0, yes, no, or blank.")
             if value == 1 - labels[item][place]:
@@ -80,12 +76,3 @@ def agreement(
             "unscored": int((labelled & ~scored).sum()),
         }
     return report
-
-
-def _rows(file: Location) -> list[list[str]]:
-    try:
-        return list(csv.reader(io.StringIO(file.read().decode("utf-8-sig"), newline=""))) or [[]]
-    except FileNotFoundError:
-        raise InputError(f"The labels file {file} does not exist. Check the path after --labels.") from None
-    except (UnicodeDecodeError, csv.Error):
-        raise InputError(f"{file} is not CSV in UTF-8. Save it as that.") from None

@@ -3,6 +3,7 @@
 from raykt.ingest.attempts import Attempts, read_attempts
 from raykt.ingest.dialogues import DialogueTally, matched_dialogues, stream_dialogues
 from raykt.ingest.find import Inputs, find_inputs
+from raykt.ingest.side_table import read_side_table
 
 __all__ = [
     "Attempts",
@@ -11,5 +12,6 @@ __all__ = [
     "find_inputs",
     "matched_dialogues",
     "read_attempts",
+    "read_side_table",
     "stream_dialogues",
 ]

@@ -100,7 +100,13 @@ class Faulty(Engine):
 
     @staticmethod
     def needs(settings):
-        return Needs(cpus=1, gpus=settings.gpus_per_actor or 0, batch_dialogues=8, dialogues_per_start=50)
+        return Needs(
+            cpus=1,
+            gpus=settings.gpus_per_actor or 0,
+            batch_dialogues=8,
+            dialogues_per_start=50,
+            few_dialogues=9,
+        )
 
     def __init__(self, judge, settings):
         super().__init__(judge, settings)

@@ -16,9 +16,10 @@ def read(tmp_path, text, columns=None, encoding="utf-8"):
     return read_labels(Location.of(tmp_path / "labels.csv"), ATTEMPTS, ITEMS, columns or {})
 
 
-def test_labels_as_a_spreadsheet_saves_them(tmp_path):
-    text = 'attempt_id, mastery,lost,notes\r\nNA,TRUE,,"a, b"\r\n007,0,Yes\r\nNA,,\r\n,,,\r\n'
-    labels = read(tmp_path, text, {"confusion": "lost"}, "utf-8-sig")
+@pytest.mark.parametrize(("mark", "encoding"), [(",", "utf-8-sig"), (";", "cp1252"), ("\t", "utf-16")])
+def test_labels_as_a_spreadsheet_saves_them(tmp_path, mark, encoding):
+    text = 'Révisé\r\nAttempt ID, Mastery,lost,notes\r\nNA,TRUE,,"a, b"\r\n007,0,Yes\r\nNA,,\r\n,,,\r\n'
+    labels = read(tmp_path, text.replace(",", mark), {"confusion": "lost"}, encoding)
     np.testing.assert_array_equal(labels["mastery"], [0, 1, np.nan])
     np.testing.assert_array_equal(labels["confusion"], [1, np.nan, np.nan])
 
@@ -31,6 +32,7 @@ def test_labels_as_a_spreadsheet_saves_them(tmp_path):
         ("attempt_id,solved\nc,1", {"mastry": "solved"}, "Did you mean `mastery`"),
         ("attempt_id,solved\nc,1", {"mastery": "done"}, "one column `done`"),
         ("attempt_id,mastery\nc,1\n7,1", {}, "row 3: no attempt"),
+        ("attempt_id,mastery,mastery\nc,1,0", {}, "two columns named `mastery`"),
         ("attempt_id,mastery\nc,4", {}, "row 2: `mastery` must be"),
         ("attempt_id,mastery\nc,1\nc,0", {}, "row 3: an earlier row"),
     ],
@@ -38,6 +40,10 @@ def test_labels_as_a_spreadsheet_saves_them(tmp_path):
 def test_bad_labels_name_the_place(tmp_path, text, columns, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text, columns)
+
+
+def test_a_header_alone_labels_nothing(tmp_path):
+    assert np.isnan(read(tmp_path, "attempt_id,mastery\n")["mastery"]).all()
 
 
 def test_agreement_skips_the_unscored_and_resamples_students():
