@@ -1,6 +1,7 @@
 """The three variants and the gate's ablations, on simulated terms of the published size."""
 
 import argparse
+import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -102,9 +103,10 @@ def _row(scenario: str, name: str, terms: list[Figures]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
+    parser.add_argument("--seeds", type=int, nargs="+", default=list(range(10, 18)))
     parser.add_argument("--processes", type=int, default=2)
     args = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"  # as in a Ray worker
     with ProcessPoolExecutor(args.processes, get_context("spawn")) as pool:
         jobs = {
             scenario: [pool.submit(one_term, scenario, seed) for seed in args.seeds] for scenario in SCENARIOS

@@ -25,7 +25,7 @@ class GateConfig(Settings):
     fixed_alpha: float = Field(0.5, ge=0, le=1, description="α under the `fixed` learner.")
     penalty: Literal["worst", "variance"] = Field("worst", description="Φ, over the volume cohorts.")
     penalty_weight: float = Field(0.1, ge=0, description="λ, the weight of Φ.")
-    entropy_weight: float = Field(0.0002, ge=0, description="β, the weight of the policy's entropy.")
+    entropy_weight: float = Field(0.00005, ge=0, description="β, the weight of the policy's entropy.")
     samples: int = Field(8, ge=2, le=256, description="Draws of α for each attempt.")
 
 

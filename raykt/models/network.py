@@ -18,6 +18,7 @@ from raykt.schema import Ints
 
 SAMPLE_ROWS = 50_000
 BEHAVIOUR_RIDGE = 50.0
+LEAST_WEIGHT_VARIANCE = 3e-4
 
 
 class Sizes(TypedDict):
@@ -85,7 +86,11 @@ class Network(nn.Module):
         ridge = np.full(x.shape[1] + 1, BEHAVIOUR_RIDGE)
         ridge[before.shape[1] : -1] = EVIDENCE_RIDGE
         design = np.pad(x.numpy(), ((0, 0), (0, 1)), constant_values=1)
-        start_linear(self.linear, 0, fit_logistic(design, rows.correct, ridge))
+        weights = fit_logistic(design, rows.correct, ridge)
+        for _ in range(2):  # in a small term most features are noise, so each weight's prior follows its size
+            ridge[: before.shape[1]] = 1 / (weights[: before.shape[1]] ** 2 + LEAST_WEIGHT_VARIANCE)
+            weights = fit_logistic(design, rows.correct, ridge)
+        start_linear(self.linear, 0, weights)
         if self.fusion is not None:
             self.fusion.attempts = len(cohort)
             self.fusion.start_from(
