@@ -4,7 +4,8 @@
 
 Each run trains one model on one fold, on a private Ray, with the `encoder` engine and an empty cache.
 Memory is the proportional set size of all the run's processes, so that a shared page counts once. It is
-sampled, and so can miss a peak shorter than `--sample-s`. It needs Linux.
+sampled, and so can miss a peak shorter than `--sample-s`. The driver's own resident size
+is in brackets. It needs Linux.
 """
 
 import argparse
@@ -30,6 +31,7 @@ WHOLE = "whole run"
 class Cost:
     seconds: float = 0
     peak_gb: float = 0
+    driver_gb: float = 0
 
 
 def tree_gb(root: psutil.Process) -> float:
@@ -59,6 +61,8 @@ def measure(command: list[str], sample_s: float) -> dict[str, Cost]:
         while not ended.wait(sample_s):
             cost = current
             cost.peak_gb = max(cost.peak_gb, tree_gb(root))
+            with suppress(psutil.NoSuchProcess):
+                cost.driver_gb = max(cost.driver_gb, root.memory_info().rss / 1e9)
 
     threading.Thread(target=sample, daemon=True).start()
     for line in run.stdout or ():
@@ -66,15 +70,17 @@ def measure(command: list[str], sample_s: float) -> dict[str, Cost]:
         if stage := stage_of(line):
             now = time.monotonic()
             current.seconds, changed = now - changed, now
-            previous, current = current, Cost(peak_gb=tree_gb(root))
+            previous, current = current, Cost(0, tree_gb(root), root.memory_info().rss / 1e9)
             previous.peak_gb = max(previous.peak_gb, current.peak_gb)
+            previous.driver_gb = max(previous.driver_gb, current.driver_gb)
             costs[stage] = current
     failed, now = run.wait(), time.monotonic()
     ended.set()
     if failed:
         sys.exit("".join(log))
     current.seconds = now - changed
-    return costs | {WHOLE: Cost(now - began, max(cost.peak_gb for cost in costs.values()))}
+    peaks = (max(getattr(cost, name) for cost in costs.values()) for name in ("peak_gb", "driver_gb"))
+    return costs | {WHOLE: Cost(now - began, *peaks)}
 
 
 def run_term(attempts: int, args: argparse.Namespace) -> dict[str, Cost]:
@@ -92,7 +98,10 @@ def run_term(attempts: int, args: argparse.Namespace) -> dict[str, Cost]:
 def table(runs: dict[int, dict[str, Cost]]) -> str:
     def cells(stage: str) -> list[str]:
         costs = (run.get(stage) for run in runs.values())
-        return [f"{cost.seconds:,.1f} s, {cost.peak_gb:.2f} GB" if cost else "–" for cost in costs]
+        return [
+            f"{cost.seconds:,.1f} s, {cost.peak_gb:.2f} GB ({cost.driver_gb:.2f})" if cost else "–"
+            for cost in costs
+        ]
 
     growth = [
         f"{(runs[large][WHOLE].seconds / runs[small][WHOLE].seconds) ** (1 / math.log10(large / small)):.1f}×"
