@@ -53,7 +53,7 @@ def asks(judge: Judge, can_open_reply: bool) -> list[Ask]:
         groups = [items] if judge.mode == "merged" else [items[:-1], items[-1:]]
         return [_json_ask(group) for group in groups if group]
     if can_open_reply:  # then the prompts differ in their last few tokens alone
-        answer = "After the dialogue, answer for one item: its name, a colon, and then Yes or No."
+        answer = "Answer for one item: its name, then Yes or No."
         bare = {item.name: Ask("", opening=f"{item.name}:") for item in items}
     else:
         answer = "After the dialogue comes one question. Answer Yes or No."
@@ -61,7 +61,7 @@ def asks(judge: Judge, can_open_reply: bool) -> list[Ask]:
     # Examples teach far more as exchanges that the model has answered than as a list in the instruction.
     worked = []
     for item, turn, label in _examples(items):
-        worked += [f"{turn}\n{bare[item].question}".strip(), f"{bare[item].opening} {label}".strip()]
+        worked += [f"{turn}\n{bare[item].question}", f"{bare[item].opening} {label}".strip()]
     instruction = _instruction(items, answer)
     return [replace(ask, instruction=instruction, worked=tuple(worked)) for ask in bare.values()]
 

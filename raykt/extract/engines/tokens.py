@@ -33,10 +33,13 @@ class PromptTokens:
             self.frames.append([self._encode(before), self._encode(after), self._encode(ask.opening)])
         self.shared = len(asks) > 1 and all(frame[:2] == self.frames[0][:2] for frame in self.frames)
         self.dash, self.newline = self._encode(" -")[-1], self._encode("\n")[-1]
-        if self.shared:  # or every dialogue would compute the instruction's last block again
-            rule = self._rule(len(self.frames[0][0]))
-            for before, _, _ in self.frames:
-                before += rule
+        if self.shared:
+            # Or every dialogue would compute the examples' last block again. The rule goes above the
+            # examples: next to the dialogue, it makes a small model judge much worse.
+            head, instruction, examples = before.partition(asks[0].instruction)
+            upper, lower = self._encode(head + instruction), self._encode(examples)
+            for frame in self.frames:
+                frame[0] = upper + self._rule(len(upper) + len(lower)) + lower
 
     def __call__(self, case: Case) -> list[list[int]]:
         """A prompt for each ask."""
