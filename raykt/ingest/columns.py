@@ -54,3 +54,9 @@ def require(
             f"{file} has no {' or '.join(f'`{name}`' for name in missing)} column{has}. Add it, or name the "
             f"column that holds it, as in --set {setting}.{missing[0]}=NAME."
         )
+
+
+def require_once(file: File, header: Sequence[str], column: str) -> None:
+    """A sheet numbers a name that repeats."""
+    if f"{column}#2" in header:
+        raise InputError(f"{file} has two columns named `{column}`. Remove or rename one.")

@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from raykt.config.ingest import IngestConfig
-from raykt.errors import InputError
-from raykt.ingest.columns import find, key
+from raykt.ingest.columns import find, key, require_once
 from raykt.ingest.files import Source, open_sheet
 from raykt.ingest.values import identifiers
 from raykt.schema import Ints
@@ -20,8 +19,7 @@ def read_side_table(file: File, names: Iterable[str]) -> tuple[Ints, dict[str, p
     sheet = open_sheet(source, lambda name: key(name) in keys.values(), parquet_rows=2**16)
     found = {name: column for name in keys if (column := find(sheet.header, keys[name]))}
     for column in found.values():
-        if f"{column}#2" in sheet.header:
-            raise InputError(f"{file} has two columns named `{column}`. Remove or rename one.")
+        require_once(file, sheet.header, column)
     batches = list(sheet.filled_batches(list(set(found.values())), source.refuse)) if found else []
     rows = np.concatenate([np.empty(0, np.int64), *(rows for rows, _ in batches)])
     return rows, {

@@ -123,9 +123,9 @@ def fit_catalog(attempts: pa.Table, scores: pa.Table | None) -> Catalog:
 
     arrays = {f"{level}.effect": np.pad(effects[level], ((0, 1), (0, 0))) for level in LEVELS}
     arrays["item_id.evidence"] = np.pad(evidence["item_id"], ((0, 1), (0, 0)))
-    ability = students @ effects["student_id"]
+    ability, step = students @ effects["student_id"], steps(attempts)
     for level in EMBEDDED_LEVELS:
-        arrays[f"{level}.audience"] = _audience(levels[level][0], steps(attempts), y, ability, included)
+        arrays[f"{level}.audience"] = _audience(levels[level][0], step, y, ability, included)
         arrays[f"{level}.embedding"] = _embedding_rows(levels[level][0], students)
     # A student's ability is zero in their own part's model.
     difficulty = logit[np.arange(len(y)), part] - base

@@ -31,10 +31,8 @@ class Practice:
         starts = student_starts(self.attempts)
         return self._take(runs(starts[:-1][students], np.diff(starts)[students]))
 
-    def blocks(
-        self, students: Flags | None = None, most: int | None = None
-    ) -> Iterator[tuple[Ints, "Practice"]]:
-        """Runs of these students, or all, with their rows: about BLOCK_ROWS, of at most `most` students."""
+    def blocks(self, students: Flags | None = None, most: int | None = None) -> Iterator["Practice"]:
+        """Runs of these students, or of all: about BLOCK_ROWS rows, and at most `most` students."""
         starts = student_starts(self.attempts)
         members = np.arange(len(starts) - 1) if students is None else np.flatnonzero(students)
         lengths = np.diff(starts)[members]
@@ -42,8 +40,7 @@ class Practice:
             most or len(starts)
         )
         for block in np.split(members, np.flatnonzero(np.diff(number)) + 1) if len(members) else ():
-            rows = runs(starts[block], starts[block + 1] - starts[block])
-            yield rows, self._take(rows)
+            yield self._take(runs(starts[block], starts[block + 1] - starts[block]))
 
     def _take(self, rows: Ints) -> "Practice":
         """These rows, which ascend."""

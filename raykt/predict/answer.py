@@ -30,7 +30,7 @@ def standing(model: SavedModel, attempts: pa.Table) -> Ints:
 
 def probabilities(model: SavedModel, practice: Practice, spread: Spread = starmap) -> Floats:
     """Each row's chance of a correct answer, from what was known before it."""
-    jobs = ((model, block) for _, block in practice.inputs().blocks())
+    jobs = ((model, block) for block in practice.inputs().blocks())
     return np.concatenate([np.empty(0, np.float32), *spread(block_probabilities, jobs)])
 
 

@@ -21,7 +21,7 @@ def mastery(
     """A row for each student and each skill that they have practised, or each skill of all; in blocks."""
     _, skills = memberships(practice.attempts, "skill_id")
     blocks = practice.inputs().blocks(most=max(1, QUESTIONS_AT_ONCE // len(skills)) if all_skills else None)
-    return spread(_block, ((model, block, skills, all_skills) for _, block in blocks))
+    return spread(_block, ((model, block, skills, all_skills) for block in blocks))
 
 
 def _block(model: SavedModel, practice: Practice, skills: pa.Array, all_skills: bool) -> pa.Table:

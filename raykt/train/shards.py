@@ -66,9 +66,10 @@ def prepare_fold(
 
     def jobs() -> Iterator[tuple]:
         for side in SIDES:
-            for shard, students in zip(shards, owned[side], strict=True):
-                for rows, block in practice.blocks(students):
-                    shard.files[side].append(file := folder / f"fold{fold}.{side}.{rows[0]}.safetensors")
+            for worker, shard in enumerate(shards):
+                for number, block in enumerate(practice.blocks(owned[side][worker])):
+                    file = folder / f"fold{fold}.{side}.{worker}.{number}.safetensors"
+                    shard.files[side].append(file)
                     yield block, catalog, history, side, file
 
     outputs = np.hstack(list(spread(_write_block, jobs())))
@@ -101,6 +102,6 @@ def _write_block(block: Practice, catalog: Catalog, history: bool, side: str, fi
     file.write(
         safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in vars(rows).items()})
     )
-    return np.stack([rows.prior, rows.evidence.any(axis=1)], dtype=np.float32)[
-        :, : 0 if side == "train" else None
-    ]
+    if side == "train":
+        return np.zeros((2, 0), np.float32)
+    return np.stack([rows.prior, rows.evidence.any(axis=1)], dtype=np.float32)

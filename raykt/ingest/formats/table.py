@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from raykt.config.ingest import IngestConfig
 from raykt.errors import InputError
-from raykt.ingest.columns import choose, find, key, match, require
+from raykt.ingest.columns import choose, find, key, match, require, require_once
 from raykt.ingest.formats.layout import Derived, Format, Layout
 from raykt.ingest.values import Column
 
@@ -57,8 +57,8 @@ def plan(layout: Layout, config: IngestConfig, questions: bool) -> dict[str, Der
     found |= {target: column for target, column in layout.columns.items() if isinstance(column, str)}
     found = choose(found, header, config.columns)
     for target, column in found.items():
-        if f"{column}#2" in header and target not in layout.columns:
-            raise InputError(f"{file} has two columns named `{column}`. Remove or rename one.")
+        if target not in layout.columns:
+            require_once(file, header, column)
     columns = {target: Derived([column]) for target, column in found.items()}
     if key(found.get("timestamp", "")) == "date" and (clock := find(header, "time")):
         columns["timestamp"] = Derived([found["timestamp"], clock], _date_and_time)
