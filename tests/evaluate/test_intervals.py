@@ -4,10 +4,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from raykt.evaluate import auc_interval
-from raykt.evaluate.jackknife import Cells, units
+from raykt.evaluate.jackknife import Cells, t_quantile, units
 from raykt.evaluate.metrics import auc, calibration_error, mean, measure, outcomes, ranks
 from raykt.evaluate.spread import spread
 from raykt.schema import steps, student_index
@@ -78,3 +79,9 @@ def test_a_perfect_score_is_not_certain():
     cells = Cells(np.zeros(10, int), 1, np.arange(10))
     value, low, high = mean(cells, np.ones(10, bool)).estimate.first()
     assert value == high == 1 and 0.6 < low < 0.75
+
+
+@pytest.mark.parametrize("tail", [0.025, 1e-3, 1e-6])
+def test_t_quantiles_match_scipy(tail):
+    df = np.array([1, 2, 3, 9, 50, 300])
+    assert t_quantile(df, tail) == pytest.approx(stats.t.isf(tail, df), rel=0.005)

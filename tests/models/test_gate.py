@@ -56,18 +56,18 @@ def test_no_penalty_rewards_serving_a_cohort_worse(gaps, weight, worst):
 def test_the_gate_learns_where_to_trust_the_dialogue(learner):
     torch.manual_seed(0)
     gate = Gate(1, GateConfig(learner=learner))
-    trusty = torch.arange(400) % 2 == 0
-    truth = 2 * torch.randn(400)
-    correct, z_conv = torch.bernoulli(truth.sigmoid()), torch.where(trusty, truth, 2 * torch.randn(400))
+    trusty = torch.arange(4000) % 2 == 0
+    truth = 2 * torch.randn(4000)
+    correct, z_conv = torch.bernoulli(truth.sigmoid()), torch.where(trusty, truth, 2 * torch.randn(4000))
 
     def gap(alpha):
-        return log_loss((1 - alpha) * z_conv, correct) - log_loss(torch.zeros(400), correct)
+        return log_loss((1 - alpha) * z_conv, correct) - log_loss(torch.zeros(4000), correct)
 
     context = 2 * trusty.float()[:, None] - 1
     for _ in range(2):
-        gate.settle(context, gap, z_conv.square() / 4, torch.arange(400) % 10)
+        gate.settle(context, gap, z_conv.square() / 4, torch.arange(4000) % 10)
     _, alpha = gate(context)
-    assert alpha[trusty].mean() < 0.35 < 0.65 < alpha[~trusty].mean()
+    assert alpha[trusty].mean() < 0.25 < 0.75 < alpha[~trusty].mean()
 
 
 def test_the_gate_beats_joining_where_only_some_students_evidence_informs():
