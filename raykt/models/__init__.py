@@ -1,9 +1,10 @@
 """History features, the two backbones, fusion and the gate. Training and prediction share them."""
 
 from raykt.models.batching import Batcher, attempt_windows, question_windows
-from raykt.models.catalog import PARTS, Catalog, fit_catalog, student_parts
+from raykt.models.catalog import PARTS, Catalog, student_parts
 from raykt.models.columns import memberships, pairs
 from raykt.models.evidence import value_columns
+from raykt.models.fitting import fit_catalog
 from raykt.models.logistic import probability
 from raykt.models.network import Network, Sizes
 from raykt.models.practice import Practice

@@ -68,7 +68,7 @@ class Network(nn.Module):
         self.ask = nn.Linear(inputs, width)
         self.answer = nn.Linear(3, width, bias=False)
         self.backbone = BACKBONES[backbone](width)
-        self.hidden = nn.Linear(3 * width, width)
+        self.hidden = nn.Linear(3 * width, 2 * width)
         self.out = nn.Linear(width, 1, bias=False)
         nn.init.zeros_(self.out.weight)
         self.linear = nn.Linear(inputs, 1).requires_grad_(False)
@@ -111,7 +111,8 @@ class Network(nn.Module):
         queries = self.ask(x) + asked
         attempts = queries + self.answer(batch.outcome) + answered * batch.outcome[..., :1]
         states = self.backbone(attempts, queries, batch.seen)
-        hidden = self.hidden(torch.cat([states, queries, states * queries], dim=-1)).relu()
+        switch, value = self.hidden(torch.cat([states, queries, states * queries], dim=-1)).chunk(2, dim=-1)
+        hidden = nn.functional.silu(switch) * value
         logit = (self.out(hidden).float() + self.linear(x).float())[..., 0]
         if self.fusion is not None:
             return self.fusion(logit, x, self.scale_evidence(batch.evidence), batch)

@@ -9,9 +9,11 @@ from scipy.special import expit
 
 from raykt.models.catalog import PARTS, Catalog
 from raykt.models.columns import memberships, numbers, pairs
+from raykt.models.contexts import context_features
 from raykt.models.evidence import Events, dialogue_events, evidence_features
 from raykt.models.history import Past, history_features
 from raykt.models.practice import Practice
+from raykt.models.trail import Trail, habit_features, nearby_features
 from raykt.schema import Floats, Ints, student_index, student_starts
 
 EMBEDDED_SKILLS = 8  # of one attempt; the history features count all of them
@@ -56,10 +58,8 @@ def featurize(practice: Practice, catalog: Catalog, history: bool, part: Ints | 
     part = np.full(len(attempts), PARTS, np.int8) if part is None else part
     prior = catalog.prior(attempts, part)
     skills, known_skills = catalog.lookup(attempts, "skill_id")
-    items, known_items = catalog.lookup(attempts, "item_id")
-    item = np.full(len(attempts), len(catalog.labels["item_id"]))
-    item[pairs(items)[0]] = known_items[items.indices]
-    past = _past(attempts, catalog, expit(prior[:, 0]), item)
+    trail = trace(attempts, catalog, prior)
+    past, item = trail.past, trail.item
 
     def measure(name: str) -> Floats:
         return (
@@ -70,6 +70,9 @@ def featurize(practice: Practice, catalog: Catalog, history: bool, part: Ints | 
         scopes = [memberships(attempts, name)[0] for name in catalog.scopes]
         before = [
             history_features(past, scopes),
+            nearby_features(trail),
+            habit_features(trail),
+            context_features(trail, catalog.arrays, part),
             prior,
             catalog.audience(attempts, part),
             measure("difficulty"),
@@ -101,6 +104,12 @@ def featurize(practice: Practice, catalog: Catalog, history: bool, part: Ints | 
         item=catalog.arrays["item_id.embedding"][item] * history,
         part=part,
     )
+
+
+def trace(attempts: pa.Table, catalog: Catalog, prior: Floats) -> Trail:
+    (skill_group, skill), (_, item) = (catalog.first(attempts, level) for level in ("skill_id", "item_id"))
+    past = _past(attempts, catalog, expit(prior[:, 0]), item)
+    return Trail.of(past, skill_group, skill, item, catalog.arrays["item_id.embedding"][item] > 0)
 
 
 def _past(attempts: pa.Table, catalog: Catalog, expected: Floats, item: Ints) -> Past:

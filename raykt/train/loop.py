@@ -17,6 +17,7 @@ from raykt.train.shards import Shard
 
 T = TypeVar("T")
 MIN_STEPS_PER_EPOCH = 30
+ADAM_BETAS = 0.8, 0.98  # short memories, as a whole run is under a thousand steps
 ITEM_DECAY = 20
 WARM_UP_STEPS = 100
 AVERAGE_RECENCY = 4  # step n weighs 4/n in the running average of the weights
@@ -113,7 +114,9 @@ def _optimizer(network: Network, config: ModelConfig) -> torch.optim.Optimizer:
         {"params": rest},
         {"params": [items], "weight_decay": ITEM_DECAY * config.weight_decay},
     ]
-    return torch.optim.AdamW(groups, config.learning_rate, weight_decay=config.weight_decay, fused=True)
+    return torch.optim.AdamW(
+        groups, config.learning_rate, ADAM_BETAS, weight_decay=config.weight_decay, fused=True
+    )
 
 
 def validation_loss(network: Network, rows: Rows | None, config: ModelConfig) -> float | None:
