@@ -14,6 +14,7 @@ from raykt.models.trail import RECENT, STATES, Trail
 from raykt.schema import Floats, Ints
 
 MOST_TRIES = 10
+ROUTE = 8  # attempts
 LEAST_ROWS = 10  # a rarer context gets no effect
 PAIR_DECAY = 0.93  # for each attempt between the two
 
@@ -35,31 +36,26 @@ class Context:
 
 
 def _contexts(trail: Trail) -> Iterator[Context]:
-    """Coarsest first."""
-    rows = np.arange(len(trail.skill))
-    skill, stage = (
-        _column(trail.skill + 1),
-        _column(np.minimum(trail.tries, MOST_TRIES) * STATES + trail.state),
+    """Coarsest first. In keys, 0 stands for no label."""
+    every, common = np.arange(len(trail.skill)), np.flatnonzero(trail.common)
+    skill, item = trail.skill + 1, (trail.item + 1) * trail.common
+    stage = (np.minimum(trail.tries, MOST_TRIES) * STATES + trail.state)[:, None]
+    last_answer = trail.recent(1 + trail.past.correct.astype(int), every, 0, 1)
+    skills = trail.recent(skill, every, 0, ROUTE)
+    yield Context("stage", 10, every, _pair(stage[:, 0], last_answer))
+    yield Context("curve", 15, every, _pair(skill, stage))
+    yield Context("arrival", 10, every, _pair(skill, skills[:, :1] * STATES + last_answer))
+    yield Context("route", 10, every, _pair(skill, skills), 0.3)
+    yield Context(
+        "transfer", 6, common, _pair(item, (trail.last_item * STATES + trail.state)[:, None])[common]
     )
-    last = trail.recent(1 + trail.past.correct.astype(int), rows, 0, 1)
-    last_skill = trail.recent(trail.skill + 1, rows, 0, 1)
-    yield Context("stage", 10, rows, _pair(stage, last))
-    yield Context("curve", 15, rows, _pair(skill, stage))
-    yield Context("arrival", 10, rows, _pair(skill, last_skill * STATES + last))
-    rows = np.flatnonzero(trail.common)
-    residual = trail.recent(trail.residual * trail.common, rows, 0) * PAIR_DECAY ** np.arange(
-        RECENT, dtype=np.float32
-    )
-    item = (trail.item + 1) * trail.common
-    yield Context("pair", 3, rows, _pair(_column(item[rows]), trail.recent(item, rows, 0)), residual)
-
-
-def _column(values: Ints) -> Ints:
-    return values[:, None]
+    residuals = trail.recent(trail.residual * trail.common, common, 0)
+    residuals *= PAIR_DECAY ** np.arange(RECENT)
+    yield Context("pair", 3, common, _pair(item[common], trail.recent(item, common, 0)), residuals)
 
 
 def _pair(first: Ints, second: Ints) -> Ints:
-    return (first.astype(np.int64) << 32) + second
+    return (first.astype(np.int64)[:, None] << 32) + second
 
 
 def fit_contexts(trail: Trail, fit: Fit) -> dict[str, np.ndarray]:

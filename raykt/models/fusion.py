@@ -10,15 +10,12 @@ from raykt.models.batch import Batch, Output
 from raykt.models.catalog import PARTS
 from raykt.models.evidence import evidence_width, steady_columns
 from raykt.models.gate import Gap, Gate
-from raykt.models.logistic import fit_logistic
+from raykt.models.logistic import fit_logistic, relevance_ridge
 from raykt.models.rows import Rows
 from raykt.schema import Floats, Ints
 
 HIDDEN = 16
 ROUNDS = 2  # of settling the gate and then fitting the heads through it
-EVIDENCE_RIDGE = 300.0  # the scores say much the same thing, so each gets a small weight
-REWEIGHING_RIDGE = 1500.0  # where the evidence tells the same as the history, the history counts for less
-FREE_RIDGE = 3.0  # the intercept, and the weight of the history as a whole
 # z_conv goes twice as far as the fitted correction. So α = 0.5 is the fit itself, and the gate can trust
 # the evidence more than the average student's deserves, as well as less.
 REACH = 2.0
@@ -47,30 +44,35 @@ class Fusion(nn.Module):
         super().__init__()
         evidence, steady = evidence_width(sources), steady_columns(sources)
         self.register_buffer("steady", torch.tensor(steady, dtype=torch.long), persistent=False)
-        self.ridge = np.repeat([EVIDENCE_RIDGE, REWEIGHING_RIDGE, FREE_RIDGE], [evidence, before, 2])
-        self.linear = nn.Linear(evidence + before + 1, PARTS).requires_grad_(False)
-        self.hidden = nn.Linear(evidence + before + 1, PARTS * HIDDEN)
+        self.linear = nn.Linear(before + evidence, PARTS).requires_grad_(False)
+        self.hidden = nn.Linear(before + evidence, PARTS * HIDDEN)
         self.out = nn.Parameter(torch.zeros(PARTS, HIDDEN))
         self.gate = Gate(len(steady) + 1, config)
         self.attempts = 1  # in the training term, which share the gate's prior
 
-    def start_from(self, z_beh: Tensor, before: Tensor, evidence: Tensor, rows: Rows, cohort: Ints) -> None:
-        """Fit the heads and the gate in turn. A head is a logistic regression of what z_beh leaves."""
+    def start_from(
+        self, behavioural: Floats, before: Tensor, evidence: Tensor, rows: Rows, cohort: Ints
+    ) -> None:
+        """Fit the heads and the gate in turn. `behavioural` holds the weights of z_beh's logistic regression.
+
+        A head is the step from that regression to one on behaviour and evidence together. Its prior is on
+        where the step ends, so it can shed the features that only stood in for what the evidence now says.
+        """
         known = np.flatnonzero(rows.evidence.any(axis=1))
-        x, context = (
-            each[known] for each in self._inputs(z_beh - torch.from_numpy(rows.prior), before, evidence)
-        )
-        z_beh, correct, part = z_beh[known], rows.correct[known], rows.part[known]
+        x, context = (each[known] for each in self._inputs(before, evidence))
+        correct, part = rows.correct[known], rows.part[known]
+        design = nn.functional.pad(x, (0, 1), value=1).numpy()
+        origin = np.insert(behavioural, -1, np.zeros(evidence.shape[1]))
+        z_beh, ridge = torch.from_numpy(design @ origin), relevance_ridge(design, correct, before.shape[1])
 
         def fit_heads() -> Tensor:
-            with torch.no_grad():
-                design = (
-                    nn.functional.pad(x, (0, 1), value=1) * _trust(self.gate(context)[1])[:, None]
-                ).numpy()
+            trust = _trust(self.gate(context)[1]).detach().numpy()
+            trusted, rest = design * trust[:, None], z_beh.numpy() * (1 - trust)
             for head in range(PARTS):
                 own = part != head
-                weights = fit_logistic(design[own], correct[own], self.ridge, z_beh.numpy()[own])
-                start_linear(self.linear, head, weights)
+                start_linear(
+                    self.linear, head, fit_logistic(trusted[own], correct[own], ridge, rest[own]) - origin
+                )
             return self.linear(x)[np.arange(len(x)), part.astype(int)]
 
         unseen = fit_heads()
@@ -80,18 +82,18 @@ class Fusion(nn.Module):
             self.gate.settle(context, gap, curvature, torch.from_numpy(cohort[known]).long())
             unseen = fit_heads()
 
-    def _inputs(self, gain: Tensor, before: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
-        """The heads', and the gate's. `gain` is what the student's history adds to the item's difficulty."""
+    def _inputs(self, before: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
+        """The heads', and the gate's."""
         return (
-            torch.cat([evidence, before, gain[..., None]], dim=-1),
+            torch.cat([before, evidence], dim=-1),
             torch.cat([evidence[..., self.steady], before[..., :1]], dim=-1),
         )
 
     def forward(self, behavioural: Tensor, before: Tensor, evidence: Tensor, batch: Batch) -> Output:
         z_beh, known = behavioural.detach(), batch.evidence.any(-1)
-        x, context = self._inputs(z_beh - batch.prior, before, evidence)
+        x, context = self._inputs(before, evidence)
         hidden = self.hidden(x).tanh().unflatten(-1, (PARTS, HIDDEN))
-        corrections = (self.linear(x) + (hidden * self.out).sum(-1)).float() * known[..., None]
+        corrections = (self.linear(x) + (hidden * self.out).mean(-1)).float() * known[..., None]
         policy, alpha = self.gate(context)
         if not self.training:
             return Output(z_beh + _trust(alpha) * corrections.mean(-1), alpha.masked_fill(~known, 1))

@@ -11,7 +11,7 @@ from raykt.config.train import GateConfig
 COHORTS = 10
 GAP_SCALE = 0.01  # nats: the size of a gap between cohorts that matters
 GAP_MEMORY = 0.98  # for each step
-RIDGE, BIAS_RIDGE = 5.0, 0.5  # nats over the whole term: the policy leans only as far as the data shows
+RIDGE, BIAS_RIDGE = 5.0, 0.1  # nats over the whole term: the policy leans only as far as the data shows
 SETTLING_STEPS = (1, 1, 1 / 2, 1 / 3)  # the later ones average out the noise of the draws
 
 Gap = Callable[[Tensor], Tensor]  # each place's log loss when fused by α, less that of behaviour alone

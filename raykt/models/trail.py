@@ -22,13 +22,14 @@ class Trail:
     common: Flags  # whether the item is widely met
     tries: Ints  # earlier answers in that skill
     state: Ints  # the last of them, as in STATES
+    last_item: Ints  # 1 + the place of its item, if that is widely met; or 0
 
     @classmethod
     def of(cls, past: Past, skill_group: Ints, skill: Ints, item: Ints, common: Flags) -> "Trail":
         """`skill_group` also tells apart the skills that the catalog lacks."""
-        values = np.column_stack([np.ones_like(past.correct), 1 + past.correct])
-        tries, state = _sums(past, groups(past.student, skill_group + 1), values, [1, 0]).T
-        return cls(past, skill, item, common, tries.astype(int), state.astype(int))
+        values = np.column_stack([np.ones_like(past.correct), 1 + past.correct, (item + 1) * common])
+        sums = _sums(past, groups(past.student, skill_group + 1), values, [1, 0, 0])
+        return cls(past, skill, item, common, *sums.T.astype(int))
 
     @property
     def residual(self) -> Floats:
