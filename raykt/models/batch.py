@@ -10,6 +10,7 @@ class Batch:
     """Windows of rows: [windows, length, …]. See `Rows` for the fields that they share."""
 
     correct: Tensor
+    prior: Tensor
     before: Tensor
     outcome: Tensor
     evidence: Tensor

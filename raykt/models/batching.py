@@ -69,9 +69,7 @@ class Batcher:
                 return torch.from_numpy(array).to(device)
 
         arrays = vars(rows) | {"cohort": np.zeros_like(rows.part) if cohort is None else cohort}
-        self._columns = {
-            name: on_device(array) for name, array in arrays.items() if name not in ("starts", "prior")
-        }
+        self._columns = {name: on_device(array) for name, array in arrays.items() if name != "starts"}
         self._windows = on_device(np.column_stack(list(vars(windows).values())))
         self._lengths = windows.answered + windows.questions
         self._asks = bool(windows.questions.any())

@@ -10,12 +10,16 @@ from raykt.models.batch import Batch, Output
 from raykt.models.catalog import PARTS
 from raykt.models.evidence import evidence_width, steady_columns
 from raykt.models.gate import Gap, Gate
-from raykt.models.logistic import fit_logistic, relevance_ridge
+from raykt.models.logistic import fit_logistic
 from raykt.models.rows import Rows
 from raykt.schema import Floats, Ints
 
 HIDDEN = 16
 ROUNDS = 2  # of settling the gate and then fitting the heads through it
+EVIDENCE_RIDGE = 300.0  # the scores say much the same thing, so each gets a small weight
+RELEVANCE = 0.3  # a behavioural weight's prior variance, as a share of its square in the last fit
+LEAST_CHANGE_VARIANCE = 1e-5
+FREE_RIDGE = 3.0  # the intercept, and the weight of the history as a whole
 # z_conv goes twice as far as the fitted correction. So α = 0.5 is the fit itself, and the gate can trust
 # the evidence more than the average student's deserves, as well as less.
 REACH = 2.0
@@ -44,35 +48,38 @@ class Fusion(nn.Module):
         super().__init__()
         evidence, steady = evidence_width(sources), steady_columns(sources)
         self.register_buffer("steady", torch.tensor(steady, dtype=torch.long), persistent=False)
-        self.linear = nn.Linear(before + evidence, PARTS).requires_grad_(False)
-        self.hidden = nn.Linear(before + evidence, PARTS * HIDDEN)
+        self.linear = nn.Linear(evidence + before + 1, PARTS).requires_grad_(False)
+        self.hidden = nn.Linear(evidence + before + 1, PARTS * HIDDEN)
         self.out = nn.Parameter(torch.zeros(PARTS, HIDDEN))
         self.gate = Gate(len(steady) + 1, config)
         self.attempts = 1  # in the training term, which share the gate's prior
 
     def start_from(
-        self, behavioural: Floats, before: Tensor, evidence: Tensor, rows: Rows, cohort: Ints
+        self, behavioural: nn.Linear, before: Tensor, evidence: Tensor, rows: Rows, cohort: Ints
     ) -> None:
-        """Fit the heads and the gate in turn. `behavioural` holds the weights of z_beh's logistic regression.
+        """Fit the heads and the gate in turn. A head is a logistic regression of what z_beh leaves.
 
-        A head is the step from that regression to one on behaviour and evidence together. Its prior is on
-        where the step ends, so it can shed the features that only stood in for what the evidence now says.
+        Where the evidence tells the same as the history, the history should count for less. So a head may
+        change each behavioural weight in proportion to its size, and hardly takes up an unused feature.
         """
+        reweighing = 1 / (RELEVANCE * behavioural.weight[0].numpy() ** 2 + LEAST_CHANGE_VARIANCE)
+        ridge = np.hstack([[EVIDENCE_RIDGE] * evidence.shape[1], reweighing, [FREE_RIDGE] * 2])
+        z_beh = behavioural(before)[:, 0]
         known = np.flatnonzero(rows.evidence.any(axis=1))
-        x, context = (each[known] for each in self._inputs(before, evidence))
-        correct, part = rows.correct[known], rows.part[known]
-        design = nn.functional.pad(x, (0, 1), value=1).numpy()
-        origin = np.insert(behavioural, -1, np.zeros(evidence.shape[1]))
-        z_beh, ridge = torch.from_numpy(design @ origin), relevance_ridge(design, correct, before.shape[1])
+        x, context = (
+            each[known] for each in self._inputs(z_beh - torch.from_numpy(rows.prior), before, evidence)
+        )
+        z_beh, correct, part = z_beh[known], rows.correct[known], rows.part[known]
 
         def fit_heads() -> Tensor:
-            trust = _trust(self.gate(context)[1]).detach().numpy()
-            trusted, rest = design * trust[:, None], z_beh.numpy() * (1 - trust)
+            with torch.no_grad():
+                design = (
+                    nn.functional.pad(x, (0, 1), value=1) * _trust(self.gate(context)[1])[:, None]
+                ).numpy()
             for head in range(PARTS):
                 own = part != head
-                start_linear(
-                    self.linear, head, fit_logistic(trusted[own], correct[own], ridge, rest[own]) - origin
-                )
+                weights = fit_logistic(design[own], correct[own], ridge, z_beh.numpy()[own])
+                start_linear(self.linear, head, weights)
             return self.linear(x)[np.arange(len(x)), part.astype(int)]
 
         unseen = fit_heads()
@@ -82,16 +89,16 @@ class Fusion(nn.Module):
             self.gate.settle(context, gap, curvature, torch.from_numpy(cohort[known]).long())
             unseen = fit_heads()
 
-    def _inputs(self, before: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
-        """The heads', and the gate's."""
+    def _inputs(self, gain: Tensor, before: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
+        """The heads', and the gate's. `gain` is what the student's history adds to the item's difficulty."""
         return (
-            torch.cat([before, evidence], dim=-1),
+            torch.cat([evidence, before, gain[..., None]], dim=-1),
             torch.cat([evidence[..., self.steady], before[..., :1]], dim=-1),
         )
 
     def forward(self, behavioural: Tensor, before: Tensor, evidence: Tensor, batch: Batch) -> Output:
         z_beh, known = behavioural.detach(), batch.evidence.any(-1)
-        x, context = self._inputs(before, evidence)
+        x, context = self._inputs(z_beh - batch.prior, before, evidence)
         hidden = self.hidden(x).tanh().unflatten(-1, (PARTS, HIDDEN))
         corrections = (self.linear(x) + (hidden * self.out).mean(-1)).float() * known[..., None]
         policy, alpha = self.gate(context)

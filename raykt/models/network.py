@@ -11,12 +11,14 @@ from raykt.config.train import ModelConfig
 from raykt.models.backbones import BACKBONES
 from raykt.models.batch import Batch, Output
 from raykt.models.evidence import evidence_width
-from raykt.models.fusion import Fusion, log_loss, start_linear
-from raykt.models.logistic import fit_logistic, relevance_ridge
+from raykt.models.fusion import EVIDENCE_RIDGE, FREE_RIDGE, RELEVANCE, Fusion, log_loss, start_linear
+from raykt.models.logistic import fit_logistic
 from raykt.models.rows import Rows
 from raykt.schema import Ints
 
 SAMPLE_ROWS = 50_000
+BEHAVIOUR_RIDGE = 50.0
+LEAST_WEIGHT_VARIANCE = 3e-4
 
 
 class Sizes(TypedDict):
@@ -81,12 +83,19 @@ class Network(nn.Module):
         if self.variant != "baseline":
             self.scale_evidence.fit(evidence)
         x = self._inputs(before, evidence)
+        ridge = np.full(x.shape[1] + 1, BEHAVIOUR_RIDGE)
+        ridge[before.shape[1] :], ridge[-1] = EVIDENCE_RIDGE, FREE_RIDGE
         design = np.pad(x.numpy(), ((0, 0), (0, 1)), constant_values=1)
-        weights = fit_logistic(design, rows.correct, relevance_ridge(design, rows.correct, before.shape[1]))
+        weights = fit_logistic(design, rows.correct, ridge)
+        for _ in range(2):  # in a small term most features are noise, so each weight's prior follows its size
+            ridge[: before.shape[1]] = 1 / (
+                RELEVANCE * weights[: before.shape[1]] ** 2 + LEAST_WEIGHT_VARIANCE
+            )
+            weights = fit_logistic(design, rows.correct, ridge)
         start_linear(self.linear, 0, weights)
         if self.fusion is not None:
             self.fusion.attempts = len(cohort)
-            self.fusion.start_from(weights, x, self.scale_evidence(evidence), rows, cohort[sample])
+            self.fusion.start_from(self.linear, x, self.scale_evidence(evidence), rows, cohort[sample])
 
     def _inputs(self, before: Tensor, evidence: Tensor) -> Tensor:
         x = self.scale_before(before)

@@ -70,12 +70,12 @@ def featurize(practice: Practice, catalog: Catalog, history: bool, part: Ints | 
         scopes = [memberships(attempts, name)[0] for name in catalog.scopes]
         before = [
             history_features(past, scopes),
-            nearby_features(trail),
-            habit_features(trail),
-            context_features(trail, catalog.arrays, part),
             prior,
             catalog.audience(attempts, part),
             measure("difficulty"),
+            nearby_features(trail),
+            habit_features(trail),
+            context_features(trail, catalog.arrays, part),
         ]
     else:
         bands, known_bands = catalog.lookup(attempts, "difficulty_band")

@@ -10,8 +10,9 @@ import torch
 from raykt.config.train import ModelConfig
 from raykt.extract import Judge
 from raykt.models import Catalog, Network
+from raykt.predict.migrate import from_format_1
 from raykt.schema import Ints
-from raykt.store import Location
+from raykt.store import FORMAT, Location
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ def save_models(
         for fold, (facts, weights) in folds.items():
             index[name][fold] = {"sizes": facts["sizes"], "config": facts["config"]}
             _weights_file(folder, fold, name).write(safetensors.numpy.save(weights))
-    (folder / "models.json").write_json({"judge": judge and judge.model_dump(mode="json"), "models": index})
+    (folder / "models.json").write_json(
+        {"format": FORMAT, "judge": judge and judge.model_dump(mode="json"), "models": index}
+    )
 
 
 def load_model(folder: Location, name: str) -> SavedModel:
@@ -60,12 +63,14 @@ def load_model(folder: Location, name: str) -> SavedModel:
     members = {}
     for fold, facts in index["models"][name].items():
         arrays = safetensors.numpy.load((folder / f"fold-{fold}/catalog.safetensors").read())
-        catalog = Catalog.from_json((folder / f"fold-{fold}/catalog.json").read_json(), arrays)
+        weights = safetensors.numpy.load(_weights_file(folder, fold, name).read())
+        if "format" not in index:
+            from_format_1(facts, arrays, weights)
         config = ModelConfig.model_validate(facts["config"])
         with torch.random.fork_rng(devices=[]):  # building draws numbers, and the caller's are not ours
             network = Network(name, facts["sizes"], config)
-        weights = safetensors.numpy.load(_weights_file(folder, fold, name).read())
         network.load_state_dict({key: torch.from_numpy(weight) for key, weight in weights.items()})
+        catalog = Catalog.from_json((folder / f"fold-{fold}/catalog.json").read_json(), arrays)
         members[int(fold)] = Member(catalog, network, config)
     reads_dialogues = index["judge"] is not None and not name.endswith("/baseline")
     students = safetensors.numpy.load((folder / "students.safetensors").read())

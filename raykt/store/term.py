@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from raykt.errors import InputError, StoreError
 from raykt.store.location import Location, to_json
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
