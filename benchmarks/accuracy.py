@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import print_table, read_set, train_here
 from raykt.config.evaluate import EvaluateConfig
 from raykt.evaluate import evaluate
 from raykt.models import Practice
-from raykt.schema import REFERENCE, steps
+from raykt.schema import REFERENCE, Flags, codes, steps, student_index, student_starts
 
 SETS = ["assist09", "statics", "assist15", "cloze"]
 
@@ -35,10 +36,35 @@ def _rows(label: str, attempts: pa.Table, config: str | None = None) -> Iterator
         ]
 
 
+def _copies(attempts: pa.Table) -> Flags:
+    """The training students who repeat a test student's record: most of its items, with its answers."""
+    student, item = student_index(attempts), codes(attempts["item_id"])[0]
+    answers = sparse.csr_array((2.0 * attempts["correct"].to_numpy() - 1, (student, item))).sign()
+    tested = attempts["split"].take(student_starts(attempts)[:-1]).cast(pa.string()).to_numpy() == "test"
+    met = abs(answers)
+    shared, agreed, missed = (
+        (each @ each[tested].T).toarray() for each in (met, answers, (met - answers) / 2)
+    )
+    shorter = np.minimum.outer(met.sum(axis=1), met[tested].sum(axis=1))
+    alike = (shared >= np.maximum(0.8 * shorter, 20)) & (agreed >= 0.94 * shared) & (missed >= 5)
+    return alike.any(axis=1) & ~tested
+
+
+def _with_shuffled_item_ids(attempts: pa.Table) -> pa.Table:
+    index, labels = codes(attempts["item_id"])
+    shuffled = labels.take(np.random.default_rng(0).permutation(len(labels)))
+    return attempts.drop_columns("item_id").append_column(
+        "item_id", pa.DictionaryArray.from_arrays(index, shuffled)
+    )
+
+
 def _all_rows(data: Path, names: list[str]) -> Iterator[list[str]]:
     for name in names:
         yield from _rows(f"`{name}`", read_set(data, name))
     attempts = read_set(data, names[0])
+    copies = _copies(attempts)
+    yield from _rows(f"`{names[0]}`, less {copies.sum()} copies", Practice(attempts).of(~copies).attempts)
+    yield from _rows(f"`{names[0]}`, item ids shuffled", _with_shuffled_item_ids(attempts))
     student = attempts["student_id"].combine_chunks().indices.to_numpy()
     keep = np.random.default_rng(0).geometric(1 / 4, student.max() + 1)[student]
     yield from _rows(f"`{names[0]}`, cut short", attempts.filter(steps(attempts) <= keep))

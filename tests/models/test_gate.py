@@ -10,7 +10,7 @@ from torch.distributions import Beta
 from raykt.config.train import GateConfig
 from raykt.models.fusion import log_loss
 from raykt.models.gate import GAP_SCALE, Gate, cohort_weights, reinforce
-from tests.support.terms import train_frame
+from tests.support.terms import make_frame, train_frame
 
 
 def test_the_policy_gradient_matches_the_exact_gradient():
@@ -87,3 +87,14 @@ def test_the_gate_beats_joining_where_only_some_students_evidence_informs():
     assert rl > features + 0.005
     alpha, focused = test.alpha["dkt/rl"], test.attempts["aux_focus"].to_numpy() > 0.5
     assert alpha[focused & test.evidence_before].mean() + 0.3 < alpha[~focused & test.evidence_before].mean()
+
+
+def test_students_with_rare_evidence_are_served_no_worse_than_by_behaviour_alone():
+    frame = make_frame(students=1200).drop(columns="aux_hints")
+    few = frame["student_id"].str[1:].astype(int) % 100 == 1
+    frame["talk"] = frame["talk"].where(few | (frame["split"] == "test"))
+    test = train_frame(frame, ["dkt/baseline", "dkt/rl"]).test
+    baseline, rl = (
+        roc_auc_score(test.attempts["correct"], test.p[f"dkt/{each}"]) for each in ("baseline", "rl")
+    )
+    assert rl > baseline - 0.005

@@ -1,25 +1,15 @@
-import tempfile
-from itertools import starmap
-
 import pytest
 import torch
 
-from raykt.config.train import ModelConfig, SplitConfig
+from raykt.config.train import ModelConfig
 from raykt.models import Batcher, Network, attempt_windows
-from raykt.store import Location
-from raykt.train import split_students
-from raykt.train.loop import Share
-from raykt.train.shards import prepare_fold
-from tests.support.terms import MODELS, make_frame, practice_of
+from tests.support.terms import MODELS, make_frame, share_of
 
 CONFIG = ModelConfig(width=8)
 
 
 def make_share():
-    practice = practice_of(make_frame(students=300, longest=150))
-    split = split_students(practice.attempts, SplitConfig())
-    with tempfile.TemporaryDirectory() as folder:
-        return Share.read(prepare_fold(practice, split, 0, True, 1, Location.of(folder), starmap).shards[0])
+    return share_of(make_frame(students=300, longest=150))
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""Stores that earlier versions wrote. `format-1` is a synthetic term's, less the report's files."""
+"""Stores that earlier versions wrote. Each `format-N` is a synthetic term's, less the report's files."""
 
 import json
 import shutil
@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 
 import raykt as api
+from raykt.store import FORMAT
 from tests.support.cli import raykt, raykt_json
 
 
-@pytest.fixture
-def old(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "store")
+@pytest.fixture(params=range(1, FORMAT + 1))
+def old(tmp_path, request):
+    return shutil.copytree(Path(__file__).parent / f"format-{request.param}", tmp_path / "store")
 
 
 def test_its_models_give_the_answers_that_they_gave(old):

@@ -1,6 +1,7 @@
 """Small terms made in memory, and models trained on them with no Ray."""
 
 import tempfile
+from itertools import starmap
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,15 @@ import pyarrow as pa
 
 from raykt.config import load_config
 from raykt.config.ingest import IngestConfig
+from raykt.config.train import SplitConfig
 from raykt.ingest import read_attempts
 from raykt.models import Practice
 from raykt.predict import load_model
 from raykt.publish.outputs import write_models
 from raykt.store import Location
 from raykt.train import HERE, split_students, train
+from raykt.train.loop import Share
+from raykt.train.shards import prepare_fold
 
 MODELS = [
     f"{backbone}/{variant}" for backbone in ("dkt", "sakt") for variant in ("baseline", "features", "rl")
@@ -68,6 +72,14 @@ def practice_of(frame):
     talks = ordered.iloc[row]
     scores = {"row": row, "ended_at": talks["talk_ends"].to_numpy(), "mastery": talks["talk"].to_numpy("f4")}
     return Practice(table, pa.table(scores))
+
+
+def share_of(frame):
+    """What one worker holds of the first fold."""
+    practice = practice_of(frame)
+    split = split_students(practice.attempts, SplitConfig())
+    with tempfile.TemporaryDirectory() as folder:
+        return Share.read(prepare_fold(practice, split, 0, True, 1, Location.of(folder), starmap).shards[0])
 
 
 def train_frame(frame, names=MODELS, sets=QUICK, work=None, runner=HERE):
