@@ -103,7 +103,7 @@ def _row(scenario: str, name: str, terms: list[Figures]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=list(range(10, 18)))
+    parser.add_argument("--seeds", type=int, nargs="+", default=list(range(20, 28)))
     parser.add_argument("--processes", type=int, default=2)
     args = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"  # as in a Ray worker

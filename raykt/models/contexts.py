@@ -28,7 +28,7 @@ class Context:
     values: Floats | float = 1.0  # what each key's effect is multiplied by
 
     def design(self, known: Ints, rows: int) -> sparse.csr_array:
-        """[rows, known keys + 1]. The last column takes the other keys."""
+        """[rows, known keys + 1]. The last column takes the other keys. A key met twice counts twice."""
         place = positions(pa.array(self.keys.ravel()), pa.array(known))
         values = np.broadcast_to(np.float32(self.values), self.keys.shape).ravel()
         starts = np.append(0, np.cumsum(np.bincount(self.rows, minlength=rows))) * self.keys.shape[1]
@@ -65,8 +65,7 @@ def fit_contexts(trail: Trail, fit: Fit) -> dict[str, np.ndarray]:
         keys, counts = (each.to_numpy() for each in pc.value_counts(context.keys.ravel()).flatten())
         known = np.sort(keys[counts >= LEAST_ROWS])
         design = context.design(known, len(trail.skill))
-        squares = sparse.csr_array((design.data**2, design.indices, design.indptr), design.shape)
-        gradient, curvature = fit.slopes(design, squares)
+        gradient, curvature = fit.slopes(design, design * design)
         gradient[-1] = 0
         effect = fit.add(design, gradient / (curvature + context.ridge))
         arrays |= {f"{context.name}.keys": known, f"{context.name}.effect": effect}
