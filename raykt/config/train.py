@@ -31,7 +31,7 @@ class GateConfig(Settings):
 
 class ModelConfig(Settings):
     history_features: bool = Field(True, description="Off gives the published, plain backbones.")
-    width: int = Field(48, ge=8, le=1024, multiple_of=4, description="The size of embeddings and states.")
+    width: int = Field(32, ge=8, le=1024, multiple_of=4, description="The size of embeddings and states.")
     window_steps: int = Field(50, ge=4, le=2000, description="Attempts scored in one piece of a history.")
     context_steps: int = Field(4, ge=0, le=2000, description="Earlier attempts that lead into each piece.")
     dropout: float = Field(0.2, ge=0, lt=1, description="The share of item embeddings hidden in training.")
