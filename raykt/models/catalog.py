@@ -9,12 +9,7 @@ from scipy import sparse
 
 from raykt.models.columns import mean_over_labels, memberships, numbers, pairs, positions
 from raykt.models.rasch import RIDGES
-from raykt.schema import (
-    Floats,
-    Ints,
-    student_hashes,
-    student_index,
-)
+from raykt.schema import Floats, Ints, student_hashes, student_index
 
 PARTS = 5  # a training student's difficulties come from the other parts, as a new student's come from all
 LEVELS = "skill_id", "difficulty_band", "item_id"

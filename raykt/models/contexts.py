@@ -36,7 +36,7 @@ class Context:
 
 
 def _contexts(trail: Trail) -> Iterator[Context]:
-    """Coarsest first. In keys, 0 stands for no label."""
+    """Coarsest first; docs/method.md has them in a table. In keys, 0 stands for no label."""
     every, common = np.arange(len(trail.skill)), np.flatnonzero(trail.common)
     skill, item = trail.skill + 1, (trail.item + 1) * trail.common
     stage = (np.minimum(trail.tries, MOST_TRIES) * STATES + trail.state)[:, None]
@@ -46,9 +46,8 @@ def _contexts(trail: Trail) -> Iterator[Context]:
     yield Context("curve", 15, every, _pair(skill, stage))
     yield Context("arrival", 10, every, _pair(skill, skills[:, :1] * STATES + last_answer))
     yield Context("route", 10, every, _pair(skill, skills), 0.3)
-    yield Context(
-        "transfer", 6, common, _pair(item, (trail.last_item * STATES + trail.state)[:, None])[common]
-    )
+    last_in_skill = (trail.last_item * STATES + trail.state)[common, None]
+    yield Context("transfer", 6, common, _pair(item[common], last_in_skill))
     residuals = trail.recent(trail.residual * trail.common, common, 0)
     residuals *= PAIR_DECAY ** np.arange(RECENT)
     yield Context("pair", 3, common, _pair(item[common], trail.recent(item, common, 0)), residuals)

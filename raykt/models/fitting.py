@@ -75,7 +75,7 @@ def fit_catalog(attempts: pa.Table, scores: pa.Table | None) -> Catalog:
 
 def _contexts(attempts: pa.Table, catalog: Catalog, part: Ints, fit: Fit) -> dict[str, np.ndarray]:
     lengths = np.diff(student_starts(attempts))
-    order = np.argsort(student_hashes(attempts) << np.uint64(32))  # by bits that no split reads
+    order = np.argsort(student_hashes(attempts) << np.uint64(32))  # the high bits pick who validates
     drawn = np.zeros(len(lengths), bool)
     drawn[order] = np.cumsum(lengths[order]) - lengths[order] < CONTEXT_ROWS
     rows = np.repeat(drawn, lengths)

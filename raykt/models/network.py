@@ -88,9 +88,8 @@ class Network(nn.Module):
         design = np.pad(x.numpy(), ((0, 0), (0, 1)), constant_values=1)
         weights = fit_logistic(design, rows.correct, ridge)
         for _ in range(2):  # in a small term most features are noise, so each weight's prior follows its size
-            ridge[: before.shape[1]] = 1 / (
-                RELEVANCE * weights[: before.shape[1]] ** 2 + LEAST_WEIGHT_VARIANCE
-            )
+            variance = RELEVANCE * weights[: before.shape[1]] ** 2 + LEAST_WEIGHT_VARIANCE
+            ridge[: before.shape[1]] = 1 / variance
             weights = fit_logistic(design, rows.correct, ridge)
         start_linear(self.linear, 0, weights)
         if self.fusion is not None:

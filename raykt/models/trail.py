@@ -22,7 +22,7 @@ class Trail:
     common: Flags  # whether the item is widely met
     tries: Ints  # earlier answers in that skill
     state: Ints  # the last of them, as in STATES
-    last_item: Ints  # 1 + the place of its item, if that is widely met; or 0
+    last_item: Ints  # 1 + the place of that answer's item, if that is widely met; or 0
 
     @classmethod
     def of(cls, past: Past, skill_group: Ints, skill: Ints, item: Ints, common: Flags) -> "Trail":

@@ -17,7 +17,7 @@ from raykt.train.shards import Shard
 
 T = TypeVar("T")
 MIN_STEPS_PER_EPOCH = 30
-ADAM_BETAS = 0.8, 0.98  # short memories, as a whole run is under a thousand steps
+ADAM_BETAS = 0.8, 0.98  # short memories, as most terms train in under a thousand steps
 ITEM_DECAY = 20
 WARM_UP_STEPS = 100
 AVERAGE_RECENCY = 4  # step n weighs 4/n in the running average of the weights
