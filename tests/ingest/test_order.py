@@ -110,7 +110,7 @@ def test_overlapping_exports_with_no_ids_count_once(tmp_path):
     "files",
     [
         [UNTIMED + history(40)] * 2,
-        [UNTIMED + history(40), gzip.compress((UNTIMED + history(40)).encode())],
+        [UNTIMED + history(40), gzip.compress((UNTIMED + history(40)).encode(), mtime=0)],
         [UNTIMED + history(25), UNTIMED + history(40)],
         [(UNTIMED + history(40)) * 2],
     ],

@@ -65,7 +65,7 @@ def test_an_unreadable_measure_costs_only_its_value(attempts_of):
         ("student_id,skill_id,correct,split\ns,k,1,train\ns,k,1,test\n", "row 3: `split` differs.*row 2"),
         ("student_id,skill_id,correct,split\ns,k,1,3\n", "row 2.*split '3' is unknown"),
         ("student_id,skill_id,correct,aux_mood\ns,k,1,calm\n", "row 2.*not plain numbers"),
-        (gzip.compress((HEADER + sound(999)).encode())[:-30], "cut short"),
+        (gzip.compress((HEADER + sound(999)).encode(), mtime=0)[:-30], "cut short"),
         (b"PAR1 and nothing more", "damaged"),
         (b"PK\x03\x04", "workbook"),
         (HEADER + "s,k,1,\n" + "x" * 2**21, "row 3: longer than ingest.max_line_mb"),
