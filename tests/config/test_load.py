@@ -15,7 +15,7 @@ def test_flags_beat_the_environment_which_beats_the_file(tmp_path, monkeypatch):
     config = load_config(str(file), ["train.workers=6", "term=007"], {"seed": 7, "store": None})
     assert (config.seed, config.store, config.term) == (7, "from-env", "007")
     train = config.train
-    assert (train.trials, train.workers, train.model.epochs, train.model.width) == (5, 6, 9, 48)
+    assert (train.trials, train.workers, train.model.epochs, train.model.width) == (5, 6, 9, 32)
 
 
 @pytest.mark.parametrize(
