@@ -10,6 +10,7 @@ from scipy import sparse
 
 from raykt.models.columns import positions
 from raykt.models.rasch import Fit
+from raykt.models.timeline import pair_key
 from raykt.models.trail import RECENT, STATES, Trail
 from raykt.schema import Floats, Ints
 
@@ -54,7 +55,7 @@ def _contexts(trail: Trail) -> Iterator[Context]:
 
 
 def _pair(first: Ints, second: Ints) -> Ints:
-    return (first.astype(np.int64)[:, None] << 32) + second
+    return pair_key(first[:, None], second)
 
 
 def fit_contexts(trail: Trail, fit: Fit) -> dict[str, np.ndarray]:

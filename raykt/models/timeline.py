@@ -9,7 +9,7 @@ class Timeline:
     """Events, each in a group and known from just after a row. Ties keep the order given."""
 
     def __init__(self, group: Ints, row: Ints) -> None:
-        key = _key(group, row)
+        key = pair_key(group, row)
         self._order = np.argsort(key, kind="stable")
         self._keys = key[self._order]
         first = np.flatnonzero(np.diff(self._keys >> 32, prepend=-1))
@@ -26,7 +26,7 @@ class Timeline:
 
     def latest(self, group: Ints, row: Ints) -> Ints:
         """For each (group, row), the group's last event from before that row, or -1."""
-        at = np.searchsorted(self._keys, _key(group, row))
+        at = np.searchsorted(self._keys, pair_key(group, row))
         groups, events = np.append(-1, self._keys >> 32), np.append(-1, self._order)
         return np.where(groups[at] == group, events[at], -1)
 
@@ -45,13 +45,13 @@ class Timeline:
         return state.take(np.append(self._slot, -1)[at], axis=0)
 
 
-def _key(group: Ints, row: Ints) -> Ints:
+def pair_key(group: Ints, row: Ints) -> Ints:
     return (group.astype(np.int64) << 32) + row
 
 
 def groups(student: Ints, label: Ints) -> Ints:
     """A small number for each (student, label)."""
-    return np.unique(_key(student, label), return_inverse=True)[1]
+    return np.unique(pair_key(student, label), return_inverse=True)[1]
 
 
 def runs(starts: Ints, lengths: Ints) -> Ints:
