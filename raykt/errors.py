@@ -15,3 +15,7 @@ class InputError(RayktError):
 
 class StoreError(RayktError):
     """The store, or an input's storage, cannot be read or written."""
+
+
+class DamagedError(RayktError):
+    """A file that raykt wrote is missing, cut or altered. Unlike a StoreError, trying again will not help."""
