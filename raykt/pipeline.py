@@ -74,11 +74,11 @@ def _stages(run: Run, inputs: Inputs, config: Config, earlier: Manifest | None) 
     with stage("evaluate"):
         evaluation = evaluate(trained.test, trained.validation, config.evaluate, config.seed)
     with stage("write"):
-        write_outputs(run.folder, practice, trained, judge, config.mastery_of_all_skills, runner.spread)
+        write_outputs(run.folder, practice, trained, judge, config.mastery_of_all_skills, runner.map_tasks)
         write_set_aside(run.folder, attempts, extraction)
 
     manifest = describe(run, attempts, extraction, trained, evaluation, notes, stage.seconds)
-    challenger = Challenger(practice, trained, judge, inputs.dialogues, runner.spread)
+    challenger = Challenger(practice, trained, judge, inputs.dialogues, runner.map_tasks)
     outcome = commit(run, manifest, evaluation, challenger, config)
     try:
         work.delete()

@@ -43,7 +43,7 @@ SCORE_KEYS = "row", "ended_at"  # the columns of the dialogue scores that are no
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
-Spread = Callable[
+TaskMap = Callable[
     [Callable[..., Any], Iterable[tuple]], Iterator[Any]
 ]  # `itertools.starmap`, or its like on Ray
 

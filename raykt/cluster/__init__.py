@@ -3,7 +3,7 @@
 from raykt.cluster.connection import connect, is_private, session
 from raykt.cluster.private import local_gpus
 from raykt.cluster.resources import Capacity, capacity, running
-from raykt.cluster.tasks import spread
+from raykt.cluster.tasks import map_tasks
 
 __all__ = [
     "Capacity",
@@ -11,7 +11,7 @@ __all__ = [
     "connect",
     "is_private",
     "local_gpus",
+    "map_tasks",
     "running",
     "session",
-    "spread",
 ]

@@ -12,7 +12,7 @@ MOST_AT_ONCE = 32
 WAIT_S = 3600  # for a node to start, and then for one task
 
 
-def spread(function: Callable[..., T], jobs: Iterable[tuple], nodes: dict[str, str]) -> Iterator[T]:
+def map_tasks(function: Callable[..., T], jobs: Iterable[tuple], nodes: dict[str, str]) -> Iterator[T]:
     """`itertools.starmap`, on the nodes that this label selector matches. Ray repeats a lost node's tasks."""
     import ray
 

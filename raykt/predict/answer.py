@@ -16,7 +16,7 @@ from raykt.models import (
     student_parts,
 )
 from raykt.predict.saved import SavedModel
-from raykt.schema import Flags, Floats, Ints, Spread, student_hashes, student_index
+from raykt.schema import Flags, Floats, Ints, TaskMap, student_hashes, student_index
 
 NEW = -2
 
@@ -28,10 +28,10 @@ def standing(model: SavedModel, attempts: pa.Table) -> Ints:
     return np.where(model.student_hashes[place] == hashes, model.scored_in[place], NEW)
 
 
-def probabilities(model: SavedModel, practice: Practice, spread: Spread = starmap) -> Floats:
+def probabilities(model: SavedModel, practice: Practice, map_tasks: TaskMap = starmap) -> Floats:
     """Each row's chance of a correct answer, from what was known before it."""
     jobs = ((model, block) for block in practice.inputs().blocks())
-    return np.concatenate([np.empty(0, np.float32), *spread(block_probabilities, jobs)])
+    return np.concatenate([np.empty(0, np.float32), *map_tasks(block_probabilities, jobs)])
 
 
 def block_probabilities(model: SavedModel, block: Practice, questions_only: bool = False) -> Floats:

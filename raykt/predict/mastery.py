@@ -10,18 +10,18 @@ import pyarrow.compute as pc
 from raykt.models import Practice, memberships, pairs
 from raykt.predict.answer import block_probabilities
 from raykt.predict.saved import SavedModel
-from raykt.schema import Ints, Spread, student_starts
+from raykt.schema import Ints, TaskMap, student_starts
 
 QUESTIONS_AT_ONCE = 500_000
 
 
 def mastery(
-    model: SavedModel, practice: Practice, all_skills: bool = False, spread: Spread = starmap
+    model: SavedModel, practice: Practice, all_skills: bool = False, map_tasks: TaskMap = starmap
 ) -> Iterator[pa.Table]:
     """A row for each student and each skill that they have practised, or each skill of all; in blocks."""
     _, skills = memberships(practice.attempts, "skill_id")
     blocks = practice.inputs().blocks(most=max(1, QUESTIONS_AT_ONCE // len(skills)) if all_skills else None)
-    return spread(_block, ((model, block, skills, all_skills) for block in blocks))
+    return map_tasks(_block, ((model, block, skills, all_skills) for block in blocks))
 
 
 def _block(model: SavedModel, practice: Practice, skills: pa.Array, all_skills: bool) -> pa.Table:

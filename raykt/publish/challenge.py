@@ -10,7 +10,7 @@ from raykt.evaluate import Decision, decide, shrinkage
 from raykt.extract import Judge, extract
 from raykt.models import Practice
 from raykt.predict import load_model, probabilities, standing
-from raykt.schema import Spread, student_starts
+from raykt.schema import TaskMap, student_starts
 from raykt.store import File, Manifest, Move, Term, manifest_of, moves
 from raykt.train import Trained
 
@@ -21,7 +21,7 @@ class Challenger:
     trained: Trained
     judge: Judge | None
     dialogues: list[File]
-    spread: Spread
+    map_tasks: TaskMap
 
 
 def challenge(
@@ -57,7 +57,7 @@ def challenge(
                 reason = f"It cannot be compared with the champion, whose dialogue engine failed. {error}"
                 return Decision(False, f"{reason} To switch engines, use `raykt promote`.", {})
             practice = Practice(practice.attempts, scores)
-        holder_p = probabilities(model, practice.inputs().of(fair), challenger.spread)
+        holder_p = probabilities(model, practice.inputs().of(fair), challenger.map_tasks)
     rows = np.repeat(fair[scored], np.diff(student_starts(test.attempts)))
     p = test.p[challenger.trained.chosen][rows]
     return decide(test.attempts.filter(rows), p, holder_p, config.promotion, config.seed, config.evaluate)

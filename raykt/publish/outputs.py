@@ -9,7 +9,7 @@ from raykt.extract import Extraction, Judge
 from raykt.ingest import Attempts
 from raykt.models import Practice
 from raykt.predict import load_model, mastery, save_models
-from raykt.schema import REFERENCE, Scored, Spread, is_synthetic, steps
+from raykt.schema import REFERENCE, Scored, TaskMap, is_synthetic, steps
 from raykt.spreadsheet import to_csv
 from raykt.store import Location
 from raykt.train import Trained
@@ -31,14 +31,14 @@ def write_outputs(
     trained: Trained,
     judge: Judge | None,
     all_skills: bool,
-    spread: Spread,
+    map_tasks: TaskMap,
 ) -> None:
     write_models(folder / "models", trained, judge)
     # From the files just written, which also shows that they can be read back.
     chosen = load_model(folder / "models", trained.chosen)
     tables = {
         "predictions": _predictions(trained.test),
-        "mastery": mastery(chosen, practice, all_skills, spread),
+        "mastery": mastery(chosen, practice, all_skills, map_tasks),
     }
     for name, blocks in tables.items():
         if is_synthetic(practice.attempts):

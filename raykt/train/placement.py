@@ -8,7 +8,7 @@ from raykt.config.train import TrainConfig
 # A smaller term trains on a CPU in about the time that a GPU node takes to start.
 GPU_FROM_ATTEMPTS = 1_000_000
 # On one machine, a smaller term's features and mastery take less time than starting tasks for them.
-SPREAD_FROM_ATTEMPTS = 500_000
+TASKS_FROM_ATTEMPTS = 500_000
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Placement:
     gpus_per_worker: float
     trials_at_once: int
     avoids_gpu_nodes: bool = False
-    spreads: bool = False  # features and mastery are Ray tasks, not the driver's own work
+    uses_tasks: bool = False  # features and mastery are Ray tasks, not the driver's own work
 
     @property
     def uses_ray_train(self) -> bool:
@@ -42,5 +42,5 @@ def place(config: TrainConfig, attempts: int, capacity: Capacity) -> Placement:
     cheap = capacity.without_gpu_nodes()
     avoids = capacity.autoscales and cheap.fits(CPU=1, GPU=gpus) >= config.workers
     room = (cheap if avoids else capacity).fits(CPU=1, GPU=gpus)
-    spreads = capacity.nodes > 1 or attempts >= SPREAD_FROM_ATTEMPTS
-    return Placement(config.workers, gpus, room // config.workers, avoids, spreads)
+    uses_tasks = capacity.nodes > 1 or attempts >= TASKS_FROM_ATTEMPTS
+    return Placement(config.workers, gpus, room // config.workers, avoids, uses_tasks)

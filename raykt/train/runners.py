@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from raykt import cluster
-from raykt.schema import Spread
+from raykt.schema import TaskMap
 from raykt.train.placement import Placement
 from raykt.train.trial import Trial, run_trial
 
@@ -17,18 +17,18 @@ from raykt.train.trial import Trial, run_trial
 @dataclass(frozen=True)
 class Runner:
     workers: int
-    spread: Spread
+    map_tasks: TaskMap
     run: Callable[[str, list[Trial]], None]
 
 
 def on_ray(placement: Placement) -> Runner:
     from raykt.train.tuning import run_trials
 
-    def spread(function: Callable[..., Any], jobs: Iterable[tuple]) -> Iterator[Any]:
-        return cluster.spread(function, jobs, placement.nodes())
+    def map_tasks(function: Callable[..., Any], jobs: Iterable[tuple]) -> Iterator[Any]:
+        return cluster.map_tasks(function, jobs, placement.nodes())
 
     run = partial(run_trials, placement=placement)
-    return Runner(placement.workers, spread if placement.spreads else starmap, run)
+    return Runner(placement.workers, map_tasks if placement.uses_tasks else starmap, run)
 
 
 def _run_here(label: str, trials: list[Trial]) -> None:

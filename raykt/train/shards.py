@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from raykt.evaluate import volume_cohorts
 from raykt.models import Catalog, Practice, Rows, featurize, fit_catalog, join_rows, student_parts
-from raykt.schema import Flags, Floats, Ints, Spread, student_starts
+from raykt.schema import Flags, Floats, Ints, TaskMap, student_starts
 from raykt.store import Location
 from raykt.train.split import Split
 
@@ -44,9 +44,15 @@ class Fold:
 
 
 def prepare_fold(
-    practice: Practice, split: Split, fold: int, history: bool, workers: int, folder: Location, spread: Spread
+    practice: Practice,
+    split: Split,
+    fold: int,
+    history: bool,
+    workers: int,
+    folder: Location,
+    map_tasks: TaskMap,
 ) -> Fold:
-    (catalog,) = spread(_catalog, [(practice, split.scored_in != fold)])
+    (catalog,) = map_tasks(_catalog, [(practice, split.scored_in != fold)])
     lengths = np.diff(student_starts(practice.attempts))
     sides = dict(zip(SIDES, split.roles(fold), strict=True))
     cohort = np.zeros(len(lengths), np.int8)
@@ -72,7 +78,7 @@ def prepare_fold(
                     shard.files[side].append(file)
                     yield block, catalog, history, side, file
 
-    outputs = np.hstack(list(spread(_write_block, jobs())))
+    outputs = np.hstack(list(map_tasks(_write_block, jobs())))
     validation, scored = np.split(outputs, [lengths[sides["validation"]].sum()], axis=1)
     return Fold(catalog, shards, {"validation": validation, "scored": scored})
 

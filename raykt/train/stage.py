@@ -62,7 +62,7 @@ def train(
     history, inputs = config.model.history_features, practice.inputs()
     try:
         folds = {
-            fold: prepare_fold(inputs, split, fold, history, runner.workers, features, runner.spread)
+            fold: prepare_fold(inputs, split, fold, history, runner.workers, features, runner.map_tasks)
             for fold in split.folds
         }
         results, reused = _best_results(folds, names, config, seed, work, runner)

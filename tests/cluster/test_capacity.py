@@ -41,8 +41,8 @@ def test_kuberay_groups_count_while_scaled_to_zero(kubernetes):
     capacity = cluster.capacity()
 
     assert capacity.fits(CPU=1, GPU=1) == 16
-    assert place(TrainConfig(), 1000, capacity) == Placement(1, 0, 24, avoids_gpu_nodes=True, spreads=True)
-    assert place(TrainConfig(workers=2), GPU_FROM_ATTEMPTS, capacity) == Placement(2, 1, 8, spreads=True)
+    assert place(TrainConfig(), 1000, capacity) == Placement(1, 0, 24, avoids_gpu_nodes=True, uses_tasks=True)
+    assert place(TrainConfig(workers=2), GPU_FROM_ATTEMPTS, capacity) == Placement(2, 1, 8, uses_tasks=True)
 
 
 def test_kuberay_groups_do_not_count_without_an_autoscaler(kubernetes):
@@ -69,7 +69,7 @@ def test_launcher_groups_count_up_to_the_clusters_limit():
 
 def test_a_fixed_cluster_trains_on_its_gpu_nodes_cpus_too():
     capacity = Capacity((({"CPU": 2}, 1), ({"CPU": 8, "GPU": 1}, 1)))
-    assert place(TrainConfig(), 1000, capacity) == Placement(1, 0, 10, spreads=True)
+    assert place(TrainConfig(), 1000, capacity) == Placement(1, 0, 10, uses_tasks=True)
 
 
 nodes = st.fixed_dictionaries({"CPU": st.integers(0, 4), "GPU": st.integers(0, 2)})

@@ -56,15 +56,15 @@ def test_blocks_built_by_ray_tasks_give_what_one_process_gives(ray_session, tmp_
 
     monkeypatch.setattr("raykt.models.practice.BLOCK_ROWS", 100)
     capacity = cluster.connect(work)
-    assert not place(TrainConfig(), len(frame), capacity).spreads
-    spread = on_ray(place(TrainConfig(), 10**6, capacity)).spread
-    assert os.getpid() not in spread(os.getpid, [()] * 3)
-    parted = train_frame(frame, ["dkt/rl"], work=work, runner=replace(HERE, spread=spread))
+    assert not place(TrainConfig(), len(frame), capacity).uses_tasks
+    map_tasks = on_ray(place(TrainConfig(), 10**6, capacity)).map_tasks
+    assert os.getpid() not in map_tasks(os.getpid, [()] * 3)
+    parted = train_frame(frame, ["dkt/rl"], work=work, runner=replace(HERE, map_tasks=map_tasks))
     for name, p in whole.test.p.items():
         np.testing.assert_allclose(parted.test.p[name], p, atol=1e-5)
     assert [file.name for file in work.files()] == ["dkt-rl.fold0.setting0"]  # the features are gone
 
-    blocks = list(mastery(model, practice_of(frame), spread=spread))
+    blocks = list(mastery(model, practice_of(frame), map_tasks=map_tasks))
     assert len(blocks) > 10
     assert pa.concat_tables(blocks).drop_columns("p").equals(expected.drop_columns("p"))
     np.testing.assert_allclose(pa.concat_tables(blocks)["p"], expected["p"], atol=1e-5)
@@ -72,10 +72,10 @@ def test_blocks_built_by_ray_tasks_give_what_one_process_gives(ray_session, tmp_
 
 def test_the_driver_holds_only_the_blocks_under_way_and_hears_a_tasks_refusal(ray_session, tmp_path):
     cpus, jobs = cluster.connect(Location.of(tmp_path)).fits(CPU=1), iter([(-each,) for each in range(99)])
-    results = cluster.spread(abs, jobs, {})
+    results = cluster.map_tasks(abs, jobs, {})
     assert [next(results) for _ in range(3)] == [0, 1, 2]
     assert 99 - len(list(jobs)) <= 3 + cpus
 
     (tmp_path / "file").touch()
     with pytest.raises(StoreError, match=r"^Cannot use"):
-        list(cluster.spread(Location.write, [(Location.of(tmp_path / "file/sub/below"), b"")], {}))
+        list(cluster.map_tasks(Location.write, [(Location.of(tmp_path / "file/sub/below"), b"")], {}))
