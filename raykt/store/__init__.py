@@ -2,6 +2,7 @@
 
 from raykt.store.inputs import input_files
 from raykt.store.location import File, Location, to_json
+from raykt.store.model_files import check_models, read_checked, read_model_index
 from raykt.store.pointer import Move, champion, model_of, move, moves, now, promote, rollback
 from raykt.store.retention import prune, sweep
 from raykt.store.runs import ID_TIME, MANIFEST, Manifest, find_manifest, manifest_of, manifests, run_ids
@@ -17,6 +18,7 @@ __all__ = [
     "Move",
     "Term",
     "champion",
+    "check_models",
     "check_present",
     "find_manifest",
     "input_files",
@@ -29,6 +31,8 @@ __all__ = [
     "now",
     "promote",
     "prune",
+    "read_checked",
+    "read_model_index",
     "rollback",
     "run_ids",
     "sweep",
