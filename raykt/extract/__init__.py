@@ -3,6 +3,7 @@
 from raykt.extract.agreement import agreement, read_labels
 from raykt.extract.choose import check_engine
 from raykt.extract.features import attempt_features
+from raykt.extract.identity import judge_identity
 from raykt.extract.judge import Judge
 from raykt.extract.rubric import load_rubric, rubric_digest
 from raykt.extract.stage import Extraction, extract, forget
@@ -15,6 +16,7 @@ __all__ = [
     "check_engine",
     "extract",
     "forget",
+    "judge_identity",
     "load_rubric",
     "read_labels",
     "rubric_digest",

@@ -43,14 +43,16 @@ def choose_judge(config: Config, on_ray: bool, remember: bool) -> Judge:
     )
 
 
-def verify(judge: Judge) -> None:
+def verify(judge: Judge, store: Location) -> None:
     """Refuse a model's stored judge if it would no longer score as it did."""
     if judge.engine not in ENGINES or judge.version != ENGINES[judge.engine].version:
         change = "another release of raykt, whose scores differ from this one's"
     elif (
         ENGINES[judge.engine].holds_weights
         and Path(judge.model).is_absolute()
-        and not (Path(judge.model).is_dir() and revision.folder_digest(judge.model) == judge.revision)
+        and not (
+            Path(judge.model).is_dir() and revision.folder_digest(judge.model, store, False) == judge.revision
+        )
     ):
         change = f"the folder {judge.model}, which has since changed or gone"
     else:

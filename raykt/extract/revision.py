@@ -2,14 +2,19 @@
 
 import hashlib
 import re
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from raykt.errors import InputError, RayktError
+from raykt.console import say
+from raykt.errors import DamagedError, InputError, RayktError
 from raykt.extract.rubric import digest
 from raykt.store import Location
 
 HUB_TIMEOUT_S = 15
+CLOCK_TICK_S = 2  # two writes closer than this may leave a file with the same times
 
 
 def resolve(model: str, revision: str | None, store: Location, remember: bool) -> str:
@@ -19,25 +24,51 @@ def resolve(model: str, revision: str | None, store: Location, remember: bool) -
     and a run with nothing to score would need the hub.
     """
     if Path(model).is_dir():
-        return folder_digest(model)
+        return folder_digest(model, store, remember)
     if revision and re.fullmatch(r"[0-9a-f]{40}", revision):
         return revision
-    pin = store / "cache" / "models" / f"{digest(f'{model}@{revision}')}.json"
-    with suppress(FileNotFoundError):
-        return pin.read_json()["commit"]
-    commit = hub_commit(model, revision)
+    about = {"model": model, "revision": revision}
+    return recall(
+        store, f"{model}@{revision}", "commit", lambda: hub_commit(model, revision), remember, about
+    )
+
+
+def folder_digest(model: str, store: Location, remember: bool) -> str:
+    """A hash of the model's files. They are read again only if one has been touched."""
+    files = [
+        path
+        for path in sorted(Path(model).iterdir())
+        if path.is_file() and not path.name.startswith(".") and path.suffix != ".md"
+    ]
+    stats = {f"{path} {path.resolve()}": path.stat() for path in files}
+    # A copy can keep a file's size and `mtime`, but never its `ctime`.
+    state = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats.items()]
+    settled = all(time.time() - stat.st_ctime > CLOCK_TICK_S for stat in stats.values())
+    return recall(store, repr(state), "digest", lambda: _hash(files), remember and settled, {"model": model})
+
+
+def recall(
+    store: Location, subject: str, fact: str, find: Callable[[], Any], remember: bool, about: dict[str, Any]
+) -> Any:
+    """A fact about a model, from the store's note on `subject` or else from `find`."""
+    note = store / "cache" / "models" / f"{digest(subject)}.json"
+    try:
+        with suppress(FileNotFoundError):
+            return note.read_json()[fact]
+    except (DamagedError, ValueError, KeyError, TypeError):
+        say(f"The cache file {note} is damaged, so the model's {fact} is looked up again")
+    value = find()
     if remember:
-        pin.write_json({"model": model, "revision": revision, "commit": commit})
-    return commit
+        note.write_json(about | {fact: value})
+    return value
 
 
-def folder_digest(model: str) -> str:
-    parts = []
-    for path in sorted(Path(model).iterdir()):
-        if path.is_file() and not path.name.startswith(".") and path.suffix != ".md":
-            with path.open("rb") as file:
-                parts.append(f"{path.name} {hashlib.file_digest(file, 'sha256').hexdigest()}")
-    return digest("\n".join(parts))
+def _hash(files: list[Path]) -> str:
+    lines = []
+    for path in files:
+        with path.open("rb") as file:
+            lines.append(f"{path.name} {hashlib.file_digest(file, 'sha256').hexdigest()}")
+    return digest("\n".join(lines))
 
 
 def hub_commit(model: str, revision: str | None) -> str:

@@ -54,7 +54,7 @@ def extract(
     if judge is None:
         judge = choose_judge(config, on_ray=where == "ray", remember=cache)
     else:
-        verify(judge)
+        verify(judge, Location.of(config.store))
     sheet = _Sheet(index, judge, config, cache)
     reused, unscored = sheet.scored(), sheet.unscored()
     if len(unscored):

@@ -93,10 +93,10 @@ def test_a_folder_is_pinned_by_its_content(term, tmp_path):
     (folder := tmp_path / "model").mkdir()
     (folder / "model.safetensors").write_bytes(b"one")
     judge = choose_judge(term.config(engine="encoder", model=str(folder)), on_ray=False, remember=False)
-    verify(judge)
+    verify(judge, Location.of(term.store))
     (folder / "model.safetensors").write_bytes(b"two")
     with pytest.raises(InputError, match="has since changed"):
-        verify(judge)
+        verify(judge, Location.of(term.store))
 
 
 @pytest.mark.parametrize(
