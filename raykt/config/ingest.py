@@ -26,6 +26,11 @@ class IngestConfig(Settings):
     correct_threshold: float | None = Field(
         None, gt=0, description="The least score that counts as correct. Unset: partial credit is refused."
     )
+    timestamp_is_start: bool | None = Field(
+        None,
+        description="Whether `timestamp` is when the student first saw the item, and not when the answer "
+        "was saved. Unset: only where the format or the file's `ended_at` shows it.",
+    )
     date_order: Literal["day-first", "month-first"] | None = Field(
         None, description="How to read `01/02/2024`. Unset: as the file's other dates show."
     )

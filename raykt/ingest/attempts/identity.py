@@ -6,14 +6,14 @@ from hashlib import blake2b
 import numpy as np
 import pyarrow as pa
 
-from raykt.ingest.attempts.rows import Rows
+from raykt.ingest.attempts.rows import AttemptRows
 from raykt.ingest.keys import fingerprint, groups, nth, shared, twins
 from raykt.schema import Flags, Ints
 
 NO_COINCIDENCE_ROWS = 20  # this many rows in a row, all alike, are a copy
 
 
-def derive_keys(rows: Rows, wanted: Flags) -> Ints:
+def derive_keys(rows: AttemptRows, wanted: Flags) -> Ints:
     """A key for each `wanted` row, equal in the rows of one attempt, and made of what was known at its start.
 
     Rows that are set aside count too, so grading one later changes no other's key.
@@ -37,7 +37,7 @@ def as_ids(keys: Ints) -> pa.Array:
     return pa.Array.from_buffers(pa.binary(16), len(keys), [None, digits]).cast(pa.string())
 
 
-def _copies(rows: Rows) -> Ints:
+def _copies(rows: AttemptRows) -> Ints:
     """Each row's delivery: its file, or its half of a file that holds the same export twice."""
     copy = rows.file * 2
     bounds = np.flatnonzero(np.diff(rows.file, prepend=-1, append=-1))
@@ -52,7 +52,7 @@ def _copies(rows: Rows) -> Ints:
     return copy
 
 
-def _timed_keys(rows: Rows, at: Ints, clock: np.ndarray, copy: Ints) -> Ints:
+def _timed_keys(rows: AttemptRows, at: Ints, clock: np.ndarray, copy: Ints) -> Ints:
     """The student, time, item and skills, and how often these have come up before in the delivery."""
     what = fingerprint(np.round(clock, 3), *(_stable(rows, name, at) for name in ("student_id", "item_id")))
     suspects = shared(what)
@@ -76,7 +76,7 @@ def _timed_keys(rows: Rows, at: Ints, clock: np.ndarray, copy: Ints) -> Ints:
     return keys
 
 
-def _untimed_keys(rows: Rows, at: Ints, copy: Ints) -> Ints:
+def _untimed_keys(rows: AttemptRows, at: Ints, copy: Ints) -> Ints:
     """The student, and the row's place in their history. A delivery that is repeated whole adds none."""
     student = _stable(rows, "student_id", at)
     original = np.arange(len(at))
@@ -95,14 +95,14 @@ def _untimed_keys(rows: Rows, at: Ints, copy: Ints) -> Ints:
     return fingerprint(student, step[original])
 
 
-def _content(rows: Rows, at: Ints, leave_out: str = "") -> Ints:
+def _content(rows: AttemptRows, at: Ints, leave_out: str = "") -> Ints:
     content: Ints = np.zeros(len(at), np.uint64)
     for name in sorted(rows.values.keys() - {leave_out}):
         content = fingerprint(content, rows.values[name][at].astype(np.float64))
     return content
 
 
-def _stable(rows: Rows, name: str, at: Ints) -> Ints:
+def _stable(rows: AttemptRows, name: str, at: Ints) -> Ints:
     """A number for each row's label that does not depend on which other labels there are."""
     if name not in rows.values:
         return np.zeros(len(at), np.uint64)

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from raykt.errors import InputError
 from raykt.ingest.attempts.cells import NO_SKILL, skill_set
 from raykt.ingest.attempts.identity import as_ids, derive_keys
-from raykt.ingest.attempts.rows import Rows
+from raykt.ingest.attempts.rows import AttemptRows
 from raykt.ingest.keys import groups, shared, text_keys
 from raykt.ingest.ledger import Ledger, Reason
 from raykt.schema import SKILL_SEPARATOR, Flags, Ints
@@ -20,7 +20,7 @@ _CURE = (
 )
 
 
-def merge(rows: Rows, voided: set[str], ledger: Ledger) -> Ints:
+def merge(rows: AttemptRows, voided: set[str], ledger: Ledger) -> Ints:
     """Fold each attempt's rows into its first, and give it an id. Returns where each row went, or -1."""
     if voided:
         is_void = pc.is_in(rows.ids, pa.array(list(voided))).to_numpy()
@@ -43,7 +43,7 @@ def merge(rows: Rows, voided: set[str], ledger: Ledger) -> Ints:
     return target
 
 
-def settle_splits(rows: Rows) -> None:
+def settle_splits(rows: AttemptRows) -> None:
     """Give all of a student's rows the split that any of them names."""
     if "split" not in rows.values:
         return
@@ -60,7 +60,7 @@ def settle_splits(rows: Rows) -> None:
     rows.values["split"] = np.where(witness >= 0, split[witness], -1).astype(np.int32)[student]
 
 
-def _same_attempt(rows: Rows) -> tuple[Ints, Ints, Ints]:
+def _same_attempt(rows: AttemptRows) -> tuple[Ints, Ints, Ints]:
     """The groups of kept rows that share an id, given or derived."""
     given = rows.given_id
     keys = np.zeros(len(rows), np.uint64) if given.all() else derive_keys(rows, ~given)
@@ -79,7 +79,7 @@ def _same_attempt(rows: Rows) -> tuple[Ints, Ints, Ints]:
     return at, np.cumsum(sizes) - sizes, sizes
 
 
-def _differs(rows: Rows, name: str, at: Ints, starts: Ints) -> Flags:
+def _differs(rows: AttemptRows, name: str, at: Ints, starts: Ints) -> Flags:
     """Which groups hold two values in this column. A blank agrees with anything."""
     if name not in rows.values:
         return np.zeros(len(starts), bool)
@@ -87,7 +87,7 @@ def _differs(rows: Rows, name: str, at: Ints, starts: Ints) -> Flags:
     return np.fmin.reduceat(values, starts) < np.fmax.reduceat(values, starts)
 
 
-def _fold(rows: Rows, at: Ints, starts: Ints, sizes: Ints, ledger: Ledger) -> None:
+def _fold(rows: AttemptRows, at: Ints, starts: Ints, sizes: Ints, ledger: Ledger) -> None:
     """Join the skills. Of other values that differ take the least, so that row order does not matter."""
     more_skills = _join_skills(rows, at, starts, sizes)
     differing = np.zeros(len(starts), bool)
@@ -101,13 +101,15 @@ def _fold(rows: Rows, at: Ints, starts: Ints, sizes: Ints, ledger: Ledger) -> No
             values[at[starts]] = by_rank[np.minimum.reduceat(np.append(rank, len(rank))[values[at]], starts)]
         else:
             values[at[starts]] = np.fmin.reduceat(values[at], starts)
+    # The earliest of several times is a start if any of them is.
+    rows.start_known[at[starts]] = np.logical_or.reduceat(rows.start_known[at], starts)
     repeats = sizes - 1 - more_skills
     ledger.merged["another skill of one attempt"] += int(more_skills.sum())
     ledger.merged["repeated row"] += int(repeats[~differing].sum())
     ledger.merged["repeated attempt with other details"] += int(repeats[differing].sum())
 
 
-def _join_skills(rows: Rows, at: Ints, starts: Ints, sizes: Ints) -> Ints:
+def _join_skills(rows: AttemptRows, at: Ints, starts: Ints, sizes: Ints) -> Ints:
     """Returns how many of each group's rows, after its first, brought another skill."""
     skill, names = rows.values["skill_id"], rows.labels["skill_id"]
     group, code = np.divmod(

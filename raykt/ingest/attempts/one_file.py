@@ -11,7 +11,7 @@ from raykt.ingest.attempts import cells
 from raykt.ingest.attempts.typed import Typing
 from raykt.ingest.columns import key, known_keys
 from raykt.ingest.files import TOO_DEEP, TOO_LONG, Source, open_sheet
-from raykt.ingest.formats import MARKS, NAMES, SKIP, Derived, Layout, plan, recognise
+from raykt.ingest.formats import MARKS, NAMES, SKIP, START_GIVEN, Derived, Layout, plan, recognise
 from raykt.ingest.ledger import Ledger, Reason
 from raykt.ingest.values import Column, as_text
 from raykt.schema import Ints
@@ -21,7 +21,7 @@ _ENCODE_EVERY_BYTES = 64 * 2**20
 
 @dataclass(frozen=True)
 class Reading:
-    table: pa.Table  # raykt's columns, `row`, and `kept`: false for a row that is set aside
+    table: pa.Table  # raykt's columns, `row`, `start_known`, and `kept`: false for a row that is set aside
     about: dict[str, Any]
     given: pa.Table | None
     voided: set[str]
@@ -46,7 +46,11 @@ def read_file(source: Source, config: IngestConfig, ledger: Ledger, questions: b
         return None
     for note in layout.notes:
         ledger.note(note)
-    mapped = {target: " + ".join(one.sources) for target, one in columns.items() if target != SKIP}
+    mapped = {
+        target: " + ".join(one.sources)
+        for target, one in columns.items()
+        if target not in (SKIP, START_GIVEN)
+    }
     table = Typing(layout, mapped, rows, config, ledger).table(raw, questions)
     return Reading(table, {"name": source.file.uri, "format": name, "columns": mapped}, given, layout.voided)
 

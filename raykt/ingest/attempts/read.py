@@ -17,8 +17,9 @@ from raykt.errors import InputError
 from raykt.ingest.attempts.cells import NO_SKILL
 from raykt.ingest.attempts.merge import merge, settle_splits
 from raykt.ingest.attempts.one_file import Reading, read_file
-from raykt.ingest.attempts.order import build_table, practice_order
-from raykt.ingest.attempts.rows import Rows
+from raykt.ingest.attempts.order import practice_order
+from raykt.ingest.attempts.rows import AttemptRows
+from raykt.ingest.attempts.table import build_table
 from raykt.ingest.files import Source
 from raykt.ingest.ledger import Ledger, few_of
 from raykt.ingest.values import as_text
@@ -49,6 +50,7 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
     if not sound:
         raise InputError(f"There are no graded attempts in {_named(files)}. Set aside:\n{ledger.explain()}")
     settle_splits(rows)
+    _settle_starts_of_questions(rows)
     order = practice_order(rows)
     given_row = None
     if questions:
@@ -64,7 +66,7 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
 
 def _read_files(
     files: Sequence[File], config: IngestConfig, ledger: Ledger, questions: bool
-) -> tuple[Rows, list[dict[str, Any]], pa.Table | None, set[str]]:
+) -> tuple[AttemptRows, list[dict[str, Any]], pa.Table | None, set[str]]:
     sizes = Counter(file.size for file in files)
     readings: list[Reading] = []
     by_digest: dict[bytes, Reading] = {}
@@ -92,7 +94,16 @@ def _read_files(
     readings.clear()
     by_digest.clear()
     reading = first = None
-    return Rows.of(tables, [one["name"] for one in about]), about, given, voided
+    return AttemptRows.of(tables, [one["name"] for one in about]), about, given, voided
+
+
+def _settle_starts_of_questions(rows: AttemptRows) -> None:
+    """A file of questions alone has no ends to be judged by, so it is read as the attempts are."""
+    questions = rows.questions()
+    attempts = rows.kept & ~questions
+    if questions.any() and rows.start_known[attempts].any():
+        has_attempts = np.bincount(rows.file[attempts], minlength=len(rows.files)) > 0
+        rows.start_known |= questions & rows.has("timestamp") & ~has_attempts[rows.file]
 
 
 def _natural(file: File) -> tuple[list[Any], str]:
@@ -137,6 +148,7 @@ def _counts(table: pa.Table, ledger: Ledger) -> dict[str, int]:
         )
     elif untimed := table["timestamp"].null_count:
         ledger.note(f"{untimed:,} attempts have no timestamp. Each follows the student's row before it.")
+    _note_unknown_starts(table, ledger)
     return {
         "attempts": len(table),
         "students": len(table["student_id"].chunk(0).dictionary),
@@ -145,6 +157,20 @@ def _counts(table: pa.Table, ledger: Ledger) -> dict[str, int]:
         "items": len(table["item_id"].chunk(0).dictionary) if "item_id" in table.column_names else 0,
         "rows": len(table) + ledger.merged.total() + ledger.total(),
     }
+
+
+def _note_unknown_starts(table: pa.Table, ledger: Ledger) -> None:
+    if "timestamp" not in table.column_names:
+        return
+    unknown = pc.and_(table["timestamp"].is_valid(), table["correct"].is_valid())
+    if "start_known" in table.column_names:
+        unknown = pc.and_not(unknown, table["start_known"])
+    if count := pc.sum(unknown).as_py():
+        ledger.note(
+            f"The times of {count:,} attempts are not known to be their starts, so a short gap before such "
+            "an attempt is hidden from its prediction. If `timestamp` is when the student first saw the "
+            "item, set ingest.timestamp_is_start=true."
+        )
 
 
 def _note_spellings(table: pa.Table, skills: list[str], ledger: Ledger) -> None:

@@ -11,7 +11,7 @@ from raykt.schema import TEXT, Flags, Ints, codes
 
 
 @dataclass
-class Rows:
+class AttemptRows:
     """In file order. No row ever leaves: one that is merged or set aside is no longer `kept`."""
 
     values: dict[str, np.ndarray]  # floats with NaN for none; or, for labels, codes with -1 for none
@@ -19,12 +19,13 @@ class Rows:
     ids: pa.ChunkedArray
     given_id: Flags  # the other ids are null until they are derived
     kept: Flags
+    start_known: Flags  # the row has a `timestamp`, and it is known to be the start
     files: Sequence[str]
     file: Ints
     row: Ints
 
     @classmethod
-    def of(cls, tables: list[pa.Table], files: Sequence[str]) -> "Rows":
+    def of(cls, tables: list[pa.Table], files: Sequence[str]) -> "AttemptRows":
         """Empties `tables`, so that each column is held once."""
         file = np.repeat(np.arange(len(tables), dtype=np.int32), [len(table) for table in tables])
         table = pa.concat_tables(tables, promote_options="default")
@@ -33,7 +34,8 @@ class Rows:
         del table
         ids = columns.pop("attempt_id", None) or pa.chunked_array([pa.nulls(len(file), pa.string())])
         kept, row = columns.pop("kept").to_numpy().copy(), columns.pop("row").to_numpy()
-        rows = cls({}, {}, ids, ids.is_valid().to_numpy(), kept, files, file, row)
+        start_known = columns.pop("start_known").to_numpy().copy()
+        rows = cls({}, {}, ids, ids.is_valid().to_numpy(), kept, start_known, files, file, row)
         for name in sorted(columns):
             column = columns.pop(name)
             if column.type == TEXT:
@@ -54,6 +56,9 @@ class Rows:
             return np.zeros(len(self), bool)
         return self.values[name] >= 0 if name in self.labels else ~np.isnan(self.values[name])
 
+    def questions(self) -> Flags:
+        return self.kept & ~self.has("correct")
+
     def clock(self) -> np.ndarray:
         """The time that places each row: its start, else its end, else NaN."""
         start, end = self.values.get("timestamp"), self.values.get("ended_at")
@@ -66,6 +71,6 @@ class Rows:
 
     def set_aside(self, at: Ints, reason: Reason, ledger: Ledger) -> None:
         at = at[np.argsort(self.file[at], kind="stable")]
-        for part in np.split(at, np.flatnonzero(np.diff(self.file[at])) + 1) if len(at) else []:
-            ledger.set_aside(self.files[self.file[part[0]]], self.row[part].tolist(), reason)
+        for of_file in np.split(at, np.flatnonzero(np.diff(self.file[at])) + 1) if len(at) else []:
+            ledger.set_aside(self.files[self.file[of_file[0]]], self.row[of_file].tolist(), reason)
         self.kept[at] = False

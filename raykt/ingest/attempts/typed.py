@@ -8,8 +8,9 @@ import pyarrow as pa
 from raykt.config.ingest import IngestConfig
 from raykt.errors import InputError
 from raykt.ingest.attempts import cells
+from raykt.ingest.attempts.starts import ends_show_starts
 from raykt.ingest.columns import key
-from raykt.ingest.formats import SKIP, Layout
+from raykt.ingest.formats import SKIP, START_GIVEN, Layout
 from raykt.ingest.ledger import Ledger, Reason, few_of, over_budget
 from raykt.ingest.times import BAD_TIME, times
 from raykt.ingest.values import Column, Unclear, identifiers, labels, numbers
@@ -36,6 +37,7 @@ class Typing:
             why, reasons = codes(raw.pop(SKIP))
             for index, reason in enumerate(reasons.to_pylist()):
                 self.set_aside(why == index, Reason(reason))
+        start_given = raw.pop(START_GIVEN, None)
         typed: dict[str, Any] = {}
         for target in sorted(raw, key=lambda target: target != "student_id"):
             try:
@@ -50,7 +52,22 @@ class Typing:
         typed.setdefault("correct", np.full(len(self.rows), np.nan, np.float32))
         if not questions:
             self.set_aside(np.isnan(typed["correct"]), UNGRADED)
-        return pa.table(typed | {"row": self.rows, "kept": self.kept})
+        start_known = self.known_starts(typed, start_given)
+        return pa.table(typed | {"row": self.rows, "kept": self.kept, "start_known": start_known})
+
+    def known_starts(self, typed: dict[str, Any], start_given: Column | None) -> Flags:
+        """Which rows' `timestamp` is the start: by the user's word, else the format's, else by the ends."""
+        blank = np.broadcast_to(np.nan, len(self.rows))
+        timed = ~np.isnan(typed.get("timestamp", blank))
+        if self.config.timestamp_is_start is False:
+            return np.zeros_like(timed)
+        if start_given is not None:
+            return timed & start_given.is_valid().to_numpy()
+        if self.config.timestamp_is_start:
+            return timed
+        answered = self.kept & ~np.isnan(typed["correct"])
+        times = (typed.get(name, blank)[answered] for name in ("timestamp", "ended_at", "response_time_s"))
+        return timed & ("ended_at" in typed and ends_show_starts(*times))
 
     def column(self, target: str, column: Column) -> dict[str, Any]:
         value: Any

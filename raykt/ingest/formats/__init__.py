@@ -4,7 +4,7 @@ from raykt.config.ingest import IngestConfig
 from raykt.errors import InputError
 from raykt.ingest.files import Sheet
 from raykt.ingest.formats import assistments, datashop, sequences, table, xapi
-from raykt.ingest.formats.layout import SKIP, Derived, Format, Layout
+from raykt.ingest.formats.layout import SKIP, START_GIVEN, Derived, Format, Layout
 from raykt.ingest.formats.table import NAMES, plan
 
 # The first that fits is taken.
@@ -24,7 +24,7 @@ FORMATS: dict[str, Format] = {
 }
 MARKS = [one.marks for one in FORMATS.values()]
 
-__all__ = ["MARKS", "NAMES", "SKIP", "Derived", "Layout", "plan", "recognise"]
+__all__ = ["MARKS", "NAMES", "SKIP", "START_GIVEN", "Derived", "Layout", "plan", "recognise"]
 
 
 def recognise(sheet: Sheet, config: IngestConfig) -> tuple[str, Layout]:

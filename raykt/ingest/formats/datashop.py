@@ -11,7 +11,7 @@ from raykt.config.ingest import IngestConfig
 from raykt.errors import InputError
 from raykt.ingest.columns import Names, find, key, match
 from raykt.ingest.files import Sheet
-from raykt.ingest.formats.layout import SKIP, Derived, Format, Layout
+from raykt.ingest.formats.layout import SKIP, START_GIVEN, Derived, Format, Layout
 from raykt.ingest.values import Column, labels
 from raykt.schema import SKILL_SEPARATOR
 
@@ -27,6 +27,9 @@ def _steps(sheet: Sheet, config: IngestConfig) -> Layout:
     layout = _layout(sheet, config, names | {"aux_hints": "Hints", "aux_retries": "Incorrects"})
     if starts := _present(sheet, "Step_Start_Time First_Transaction_Time"):
         layout.columns["timestamp"] = Derived(starts, lambda *cells: pc.coalesce(*map(_null_if_dot, cells)))
+    # DataShop's start is the problem's, or the transaction before. The first transaction is the answer.
+    if (start := _present(sheet, "Step_Start_Time")) and "timestamp" not in config.columns:
+        layout.columns[START_GIVEN] = Derived(start, _null_if_dot)
     if find(sheet.header, "Problem_View"):
         step = _present(sheet, "Anon_Student_Id Problem_Hierarchy Problem_Name Problem_View Step_Name")
         layout.columns["attempt_id"] = Derived(step, partial(_joined, "/"))

@@ -9,6 +9,7 @@ from raykt.ingest.files import Sheet
 from raykt.ingest.values import Column
 
 SKIP = "(skip)"  # the column that says why a row is no graded attempt, and is null where it is one
+START_GIVEN = "(start given)"  # where a format defines its starts: null in a row whose time is something else
 
 
 @dataclass(frozen=True)
