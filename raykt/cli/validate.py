@@ -34,7 +34,9 @@ def validate(
             result[name] = result[name] | {
                 f"dialogue: {reason}": count for reason, count in talk[name].items()
             }
-        result["dialogue_files"] = talk["files"]
+        result["dialogue_files"] = [
+            file | {"unread_columns": tally.unread_columns.get(file["name"], [])} for file in talk["files"]
+        ]
         result["cohorts"] = cohort_sizes(read.table, config.evaluate)
         result["problems"] = _listed(read.set_aside) + _listed(tally.set_aside)
         problems = {"Rows set aside": read.problems, "Dialogues set aside": tally.problems}
@@ -74,15 +76,18 @@ def _text(result: dict[str, Any], problems: dict[str, str]) -> str:
     return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
 
 
+def _reading(file: dict[str, Any]) -> str:
+    """A file's format, how its columns are mapped, and which are not read."""
+    mapped = (name if name == column else f"{name} = {column}" for name, column in file["columns"].items())
+    lines = [file["format"], ", ".join(mapped)]
+    if file["unread_columns"]:
+        lines.append(f"unread: {', '.join(file['unread_columns'])}")
+    return "\n    ".join(lines)
+
+
 def _files(files: list[dict[str, Any]]) -> str:
     """Files that are read alike share an entry."""
-    readings = [
-        f"{file['format']}\n    "
-        + ", ".join(
-            name if name == column else f"{name} = {column}" for name, column in file["columns"].items()
-        )
-        for file in files
-    ]
+    readings = [_reading(file) for file in files]
     first = dict(zip(reversed(readings), reversed(files), strict=True))
     return "\n".join(
         f"  {first[reading]['name']}{f' and {count - 1:,} more' if count > 1 else ''}: {reading}"

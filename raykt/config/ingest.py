@@ -23,6 +23,10 @@ class IngestConfig(Settings):
     kc_model: str | None = Field(
         None, description="The DataShop KC model that gives the skills. Unset: the tutor's own."
     )
+    xapi_home_page: str | None = Field(
+        None,
+        description="The `homePage` whose xAPI accounts go by their name alone. Others are `HOMEPAGE|NAME`.",
+    )
     correct_threshold: float | None = Field(
         None, gt=0, description="The least score that counts as correct. Unset: partial credit is refused."
     )

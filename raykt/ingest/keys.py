@@ -22,11 +22,11 @@ def fingerprint(*columns: np.ndarray) -> Ints:
 
 def text_keys(texts: pa.Array | pa.ChunkedArray) -> Ints:
     """Python's hash of each text. It holds within one process, and equal keys may still be unequal texts."""
-    parts = (
+    chunks = (
         texts.slice(start, 2**18).to_numpy(zero_copy_only=False) for start in range(0, len(texts), 2**18)
     )
     return np.concatenate(
-        [np.empty(0, np.int64), *(np.fromiter(map(hash, p), np.int64, len(p)) for p in parts)]
+        [np.empty(0, np.int64), *(np.fromiter(map(hash, one), np.int64, len(one)) for one in chunks)]
     )
 
 
@@ -45,7 +45,7 @@ def groups(keys: Ints, rows: Ints) -> tuple[Ints, Ints, Ints]:
     return rows[order], starts, np.diff(np.append(starts, len(keys)))
 
 
-def twins(keys: Ints) -> tuple[Ints, Ints, Ints]:
+def repeated_groups(keys: Ints) -> tuple[Ints, Ints, Ints]:
     """The `groups` of two or more rows."""
     rows = shared(keys)
     return groups(keys[rows], rows)
@@ -53,7 +53,7 @@ def twins(keys: Ints) -> tuple[Ints, Ints, Ints]:
 
 def nth(keys: Ints) -> Ints:
     """How many earlier rows have each row's key."""
-    rows, starts, sizes = twins(keys)
+    rows, starts, sizes = repeated_groups(keys)
     counts = np.zeros(len(keys), np.int32)
     counts[rows] = np.arange(len(rows)) - np.repeat(starts, sizes)
     return counts

@@ -178,3 +178,58 @@ def test_a_large_file_is_never_held_whole(tmp_path):
     tracemalloc.stop()
     assert count == 1000
     assert peak < 20 * 2**20
+
+
+@pytest.mark.parametrize(
+    "tutor",
+    [
+        {"parts": [{"type": "reasoning", "content": "plan"}, {"type": "text", "content": "Why?"}]},
+        {"parts": [{"functionCall": {"name": "c"}}, {"text": "plan", "thought": True}, {"text": "Why?"}]},
+        {"content": [{"type": "thinking", "thinking": "plan"}, {"type": "text", "text": "Why?"}]},
+        {"content": [{"type": "drawing", "strokes": [1]}, {"type": "text", "text": "Why?", "image": None}]},
+        {"content": "<think>plan</think>\nWhy?"},
+    ],
+)
+@pytest.mark.parametrize("as_turns", [False, True])
+def test_text_parts_are_speech_and_private_reasoning_is_not(tmp_path, tutor, as_turns):
+    messages = [{"role": "model"} | tutor, MESSAGES[1]]
+    records = [record(messages=messages)]
+    if as_turns:
+        [content] = tutor.values()
+        messages[0] = {
+            "role": "model",
+            "content": content if isinstance(content, str) else json.dumps(content),
+        }
+        records = [{"attempt_id": "1"} | message for message in messages]
+    assert stream(write(tmp_path, "d.jsonl", records))[0] == [Dialogue("1", TURNS)]
+
+
+@pytest.mark.parametrize(
+    ("student", "reason"),
+    [
+        ({"content": [{"type": "text", "body": SECRET}]}, "with content in an unknown form"),
+        ({"content": [{"type": "speech", "said": SECRET}]}, "with content in an unknown form"),
+        ({"content": ["So", {"type": "markdown", "text": SECRET}]}, "with content in an unknown form"),
+        ({"parts": [{"said": SECRET}]}, "with content in an unknown form"),
+        ({"body": SECRET}, "with content in an unknown form"),
+        ({"content": [{"type": "image_url", "image_url": {"url": "x"}}]}, "with no words"),
+        ({"parts": [{"inlineData": {"data": "x"}}]}, "with no words"),
+        ({"tool_calls": [{"name": "c"}]}, "with no words"),
+        ({"content": " "}, "with no words"),
+    ],
+)
+def test_content_that_is_not_understood_is_a_fault_and_losing_all_is_refused(
+    tmp_path, attempts, student, reason
+):
+    lost = record(messages=[{"role": "user"} | student])
+    is_fault = reason != "with no words"
+    _, tally = match(write(tmp_path, "d.jsonl", [lost, record()]), attempts)
+    assert (listed(tally), tally.ledger.faults()) == ([(1, reason)], is_fault)
+    with pytest.raises(InputError, match=reason) as error:
+        match(write(tmp_path, "d.jsonl", [lost] * (1 if is_fault else 11)), attempts)
+    assert "brother" not in str(error.value)
+
+
+def test_losing_a_few_dialogues_that_are_all_there_are_is_said(tmp_path, attempts, capsys):
+    match(write(tmp_path, "d.jsonl", [record("x"), record(messages=[])]), attempts)
+    assert "None of the 2 dialogues can be used" in capsys.readouterr().err

@@ -206,3 +206,52 @@ def test_three_line_files_hold_different_students_unless_they_are_copies(tmp_pat
 def test_public_exports_give_their_known_counts(public_data, path, counts):
     summary = read(public_data / path).summary
     assert {name: summary[name] for name in counts} == counts
+
+
+def account(number, home_page, name="1"):
+    actor = {"account": {"homePage": home_page, "name": name}}
+    return statement(str(number), actor=actor, result={"success": True})
+
+
+def test_an_xapi_account_has_one_id_whatever_other_systems_the_input_holds(attempts_of):
+    north = [account(1, "https://north.example.org"), account(2, "https://north.example.org/")]
+    both = [*north, account(3, "https://south.example.org")]
+    ids = ["https://north.example.org|1"] * 2 + ["https://south.example.org|1"]
+    assert column(attempts_of(both), "student_id") == ids
+    assert column(attempts_of(north), "student_id") == ids[:2]
+    own = attempts_of(both, xapi_home_page="https://north.example.org/")
+    assert column(own, "student_id") == ["1", "1", ids[2]]
+
+
+def test_xapi_durations_are_iso_8601(attempts_of):
+    seconds = {"P0Y0M0DT0H1M5S": 65, "PT1M": 60, "P1W": 604_800, "P1DT1H": 90_000, "PT0,5S": 0.5, "P1M": None}
+    statements = [
+        statement(str(n), second=n, result={"success": True, "duration": text}, actor={"openid": str(n)})
+        for n, text in enumerate(seconds)
+    ]
+    assert column(attempts_of(statements), "response_time_s") == list(seconds.values())
+
+
+def test_an_xapi_score_that_cannot_be_read_is_a_fault(attempts_of):
+    scores = [{"scaled": 1}, {"scaled": 0}, {"raw": 2, "max": 2}, {"raw": 1}, {"raw": 0, "max": 0}]
+    result = attempts_of([statement(str(n), result={"score": score}) for n, score in enumerate(scores)])
+    assert listed(result) == [(4, "with an unreadable `correct`"), (5, "not graded")]
+
+
+@pytest.mark.parametrize("heading", ["Outcome", "First Attempt"])
+def test_mathia_s_outcomes_are_graded_and_an_unknown_one_is_a_fault(attempts_of, heading):
+    def export(*outcomes):
+        header = f"Anon Student Id\tProblem Name\tStep Name\tAttempt At Step\t{heading}\tKC (MATHia)\n"
+        return header + "".join(f"s\tp\t{n}\t1\t{outcome}\tk\n" for n, outcome in enumerate(outcomes))
+
+    wrong = "ERROR", "JIT", "FREEBIE_JIT", "INITIAL_HINT", "HINT_LEVEL_CHANGE"
+    result = attempts_of(export("STUDY", "", "MAYBE", "OK", "OK_AMBIGUOUS", *wrong))
+    assert column(result, "correct") == [1, 1, 0, 0, 0, 0, 0]
+    assert listed(result) == [(2, "not graded"), (3, "not graded"), (4, "with an unreadable `correct`")]
+    with pytest.raises(InputError, match="3 of 4 rows of attempts are faulty"):
+        attempts_of(export("OK", *["MAYBE"] * 3))
+
+
+def test_pykt_s_fold_is_listed_as_unread(attempts_of):
+    [file] = attempts_of('fold,uid,concepts,responses\n0,u,"3,4","1,0"\n').summary["files"]
+    assert file["unread_columns"] == ["fold"]

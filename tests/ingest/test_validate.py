@@ -73,3 +73,18 @@ def test_parquet_is_read_from_memory():
     )
     assert read_attempts(location.files(), Config().ingest).table["skill_id"].to_pylist() == ["3"]
     location.delete()
+
+
+def test_validate_lists_unread_columns_but_no_key_that_could_be_words(tmp_path):
+    attempts = write(tmp_path, "a.csv", "user_id,attempt_id,skill,correct,Hints used,score\ns,1,a,1,2,9\n")
+    record = {"attempt_id": 1, "messages": [{"role": "user", "content": "hm"}], "model": "m"}
+    write(tmp_path, "d/a.jsonl", [record | {"my brother is ill": "", "Maria": "hi"}])
+    write(tmp_path, "d/b.csv", "attempt_id,role,content,Tutor name,my brother is ill\n1,user,so,x,y\n")
+    arguments = "validate", "--attempts", attempts, "--dialogues", tmp_path / "d"
+    result = raykt_json(*arguments)
+    assert [file["unread_columns"] for file in result["files"] + result["dialogue_files"]] == [
+        ["Hints used", "score"],
+        ["model", "(column 4)", "(column 5)"],
+        ["Tutor name", "(column 5)"],
+    ]
+    assert "unread: Hints used, score" in raykt(*arguments).stdout

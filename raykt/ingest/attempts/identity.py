@@ -1,34 +1,34 @@
 """Which rows are one attempt, where the export gives no attempt ids."""
 
-import itertools
 from hashlib import blake2b
 
 import numpy as np
 import pyarrow as pa
 
 from raykt.ingest.attempts.rows import AttemptRows
-from raykt.ingest.keys import fingerprint, groups, nth, shared, twins
+from raykt.ingest.keys import fingerprint, groups, nth, repeated_groups, shared
 from raykt.schema import Flags, Ints
 
 NO_COINCIDENCE_ROWS = 20  # this many rows in a row, all alike, are a copy
+_ASKED = ("student_id", "item_id", "skill_id")
 
 
 def derive_keys(rows: AttemptRows, wanted: Flags) -> Ints:
     """A key for each `wanted` row, equal in the rows of one attempt, and made of what was known at its start.
 
-    Rows that are set aside count too, so grading one later changes no other's key.
+    Rows that are set aside count too, so grading one later changes no other's key. Questions do not count,
+    and each has a key of its own.
     """
     keys, clock = np.zeros(len(rows), np.uint64), rows.clock()
-    copy = _copies(rows)
+    is_question = rows.questions()
+    if len(asked := np.flatnonzero(wanted & is_question)):
+        what = fingerprint(clock[asked], *(_stable(rows, name, asked) for name in _ASKED))
+        keys[asked] = fingerprint(what, nth(what))
+    copy, wanted = _copies(rows, ~is_question), wanted & ~is_question
     if len(timed := np.flatnonzero(wanted & ~np.isnan(clock))):
         keys[timed] = _timed_keys(rows, timed, clock[timed], copy[timed])
     if len(untimed := np.flatnonzero(wanted & np.isnan(clock))):
         keys[untimed] = _untimed_keys(rows, untimed, copy[untimed])
-    questions = wanted & rows.kept & ~rows.has("correct")
-    if questions.any():
-        alike = shared(keys)
-        alike = alike[questions[alike]]
-        keys[alike] = fingerprint(keys[alike], nth(keys[alike]))
     return keys
 
 
@@ -37,18 +37,18 @@ def as_ids(keys: Ints) -> pa.Array:
     return pa.Array.from_buffers(pa.binary(16), len(keys), [None, digits]).cast(pa.string())
 
 
-def _copies(rows: AttemptRows) -> Ints:
+def _copies(rows: AttemptRows, counted: Flags) -> Ints:
     """Each row's delivery: its file, or its half of a file that holds the same export twice."""
-    copy = rows.file * 2
-    bounds = np.flatnonzero(np.diff(rows.file, prepend=-1, append=-1))
-    for start, end in itertools.pairwise(bounds):
-        middle = (start + end) // 2
-        halves = (
-            np.array_equal(v[start:middle], v[middle:end], equal_nan=True) for v in rows.values.values()
-        )
-        several_students = np.ptp(rows.values["student_id"][start:end]) > 0
-        if middle - start >= NO_COINCIDENCE_ROWS and several_students and all(halves):
-            copy[middle:end] += 1
+    copy, at = rows.file * 2, np.flatnonzero(counted)
+    for of_file in np.split(at, np.flatnonzero(np.diff(rows.file[at])) + 1):
+        first, second = np.split(of_file, [len(of_file) // 2])
+        halves_agree = (np.array_equal(v[first], v[second], equal_nan=True) for v in rows.values.values())
+        if (
+            len(first) >= NO_COINCIDENCE_ROWS
+            and np.ptp(rows.values["student_id"][of_file])
+            and all(halves_agree)
+        ):
+            copy[second] += 1
     return copy
 
 
@@ -68,7 +68,7 @@ def _timed_keys(rows: AttemptRows, at: Ints, clock: np.ndarray, copy: Ints) -> I
     suspects = suspects[(rows.has("item_id") & rows.has("correct") & rows.kept)[at[suspects]]]
     suspects = suspects[clock_shows_less_than(900)]  # midnight, in any zone, is a multiple
     content = _content(rows, at[suspects], leave_out="skill_id")
-    alike, starts, sizes = twins(
+    alike, starts, sizes = repeated_groups(
         fingerprint(content, np.where(clock_shows_less_than(60), 0, tries[suspects]))
     )
     alike = suspects[alike]
@@ -86,7 +86,7 @@ def _untimed_keys(rows: AttemptRows, at: Ints, copy: Ints) -> Ints:
         largest_first = np.argsort(-size[copy], kind="stable")
         alike, starts, sizes = groups(place[largest_first], largest_first)
         original[alike] = np.repeat(alike[starts], sizes)
-        own = (original == np.arange(len(at))) | (rows.kept & ~rows.has("correct"))[at]
+        own = original == np.arange(len(at))
         own |= (size[copy] < NO_COINCIDENCE_ROWS) & (size[copy] != size[copy[original]])
         original = np.where(np.bincount(copy, own)[copy] > 0, np.arange(len(at)), original)
     is_original = original == np.arange(len(at))

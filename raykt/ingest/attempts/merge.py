@@ -18,6 +18,7 @@ _CURE = (
     "Give each attempt an `attempt_id` of its own. If that column holds something else, "
     "leave it unread with --set ingest.columns.attempt_id=null."
 )
+TAKEN_ID = Reason("in conflict: a question has the id of another attempt", _CURE)
 
 
 def merge(rows: AttemptRows, voided: set[str], ledger: Ledger) -> Ints:
@@ -26,6 +27,11 @@ def merge(rows: AttemptRows, voided: set[str], ledger: Ledger) -> Ints:
         is_void = pc.is_in(rows.ids, pa.array(list(voided))).to_numpy()
         rows.set_aside(np.flatnonzero(is_void & rows.kept), VOIDED, ledger)
     at, starts, sizes = _same_attempt(rows)
+    asking, asked_of = _questions_about_attempts(rows, at, starts, sizes)
+    if len(asking):
+        rows.kept[asking] = False
+        group = np.repeat(np.arange(len(starts)), sizes)[rows.kept[at]]
+        at, starts, sizes = groups(group, at[rows.kept[at]])
     conflicts = np.zeros(len(starts), bool)
     for name in _MUST_AGREE:
         new = _differs(rows, name, at, starts) & ~conflicts
@@ -40,6 +46,8 @@ def merge(rows: AttemptRows, voided: set[str], ledger: Ledger) -> Ints:
     rows.kept[at] = target[at] == at
     if len(at):
         _fold(rows, at, starts, sizes, ledger)
+    if len(asking):
+        target[asking] = _answering_rows(rows, asking, target[asked_of], ledger)
     return target
 
 
@@ -77,6 +85,27 @@ def _same_attempt(rows: AttemptRows) -> tuple[Ints, Ints, Ints]:
     at, _, sizes = groups(rows.ids.take(at).combine_chunks().dictionary_encode().indices.to_numpy(), at)
     at, sizes = at[np.repeat(sizes > 1, sizes)], sizes[sizes > 1]
     return at, np.cumsum(sizes) - sizes, sizes
+
+
+def _questions_about_attempts(rows: AttemptRows, at: Ints, starts: Ints, sizes: Ints) -> tuple[Ints, Ints]:
+    """The questions that have an answered row's id, and that row. They must not change it."""
+    is_question = rows.questions()[at]
+    if not is_question.any():
+        return at[:0], at[:0]
+    answered_row = np.repeat(np.maximum.reduceat(np.where(is_question, -1, at), starts), sizes)
+    asking = is_question & (answered_row >= 0)
+    return at[asking], answered_row[asking]
+
+
+def _answering_rows(rows: AttemptRows, asking: Ints, attempt: Ints, ledger: Ledger) -> Ints:
+    """Each such question is answered as its attempt is, or set aside (-1) if it is about something else."""
+    agrees = attempt >= 0
+    for name in rows.values.keys() & {"student_id", "item_id"}:
+        theirs, ours = rows.values[name][attempt], rows.values[name][asking]
+        agrees &= (theirs == ours) | (theirs < 0) | (ours < 0)
+    rows.set_aside(asking[~agrees], TAKEN_ID, ledger)
+    ledger.merged["question with the id of an answered attempt"] += int(agrees.sum())
+    return np.where(agrees, attempt, -1)
 
 
 def _differs(rows: AttemptRows, name: str, at: Ints, starts: Ints) -> Flags:

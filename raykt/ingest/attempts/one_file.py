@@ -52,7 +52,10 @@ def read_file(source: Source, config: IngestConfig, ledger: Ledger, questions: b
         if target not in (SKIP, START_GIVEN)
     }
     table = Typing(layout, mapped, rows, config, ledger).table(raw, questions)
-    return Reading(table, {"name": source.file.uri, "format": name, "columns": mapped}, given, layout.voided)
+    used = {column for one in columns.values() for column in one.sources}
+    unread = [*layout.unread, *(column for column in layout.sheet.header if column not in used)]
+    about = {"name": source.file.uri, "format": name, "columns": mapped, "unread_columns": unread}
+    return Reading(table, about, given, layout.voided)
 
 
 def _gather(

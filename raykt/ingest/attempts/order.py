@@ -21,18 +21,13 @@ def practice_order(rows: AttemptRows) -> Ints:
     questions, asked_at = _in_order(rows, is_question, student_rank, are_questions=True)
 
     # A question knows every attempt before it, so it goes before the first that had not yet ended.
-    student = rows.values["student_id"]
-    ended_at = np.fmax(attempt_clock, _known_ends(rows)[attempts])
-    all_ended_at = np.maximum.accumulate(_pairs(student_rank[student[attempts]], ended_at))
-    places = np.searchsorted(all_ended_at, _pairs(student_rank[student[questions]], asked_at), side="right")
-    return np.insert(attempts, places, questions)
-
-
-def _pairs(student: Ints, time: Floats) -> np.ndarray:
-    """(student, time) as complex numbers, which NumPy compares in that order."""
-    pairs = student.astype(complex)
-    pairs.imag = time
-    return pairs
+    both = np.r_[attempts, questions]
+    time = np.r_[np.fmax(attempt_clock, _known_ends(rows)[attempts]), asked_at]
+    order = rows.values["order"][both] if "order" in rows.values else np.zeros(len(both))
+    in_time = np.lexsort((order, time, student_rank[rows.values["student_id"][both]]))  # attempts win ties
+    ended, asked = np.split(np.argsort(in_time), [len(attempts)])
+    all_so_far_ended = np.maximum.accumulate(ended)
+    return np.insert(attempts, np.searchsorted(all_so_far_ended, asked), questions)
 
 
 def _known_ends(rows: AttemptRows) -> Floats:
@@ -42,6 +37,12 @@ def _known_ends(rows: AttemptRows) -> Floats:
         rows.values.get(name, blank) for name in ("timestamp", "response_time_s", "ended_at")
     )
     return np.where(np.isnan(end) & rows.start_known, start + response_time, end)
+
+
+def _has_timed_attempts(rows: AttemptRows) -> Flags:
+    """By student."""
+    timed = rows.kept & rows.has("correct") & ~np.isnan(rows.clock())
+    return np.bincount(rows.values["student_id"][timed], minlength=len(rows.labels["student_id"])) > 0
 
 
 def _in_order(
@@ -54,8 +55,9 @@ def _in_order(
     at, student = at[by_student], student[by_student]
     clock = rows.clock()[at]
     timed = ~np.isnan(clock)
-    if are_questions:  # one with no time is asked after everything
-        clock = np.where(timed, clock, np.inf)
+    if are_questions:  # one with no time is asked after everything, unless `order` places it
+        placed = rows.has("order")[at] & ~_has_timed_attempts(rows)[rows.values["student_id"][at]]
+        clock = np.where(timed, clock, np.where(placed, -np.inf, np.inf))
     elif not timed.all():  # an attempt with no time follows the student's row before it
         before = np.maximum.accumulate(np.where(timed, np.arange(len(at)), 0))
         borrowed = np.where(timed[before] & (student[before] == student), clock[before], -np.inf)

@@ -108,7 +108,9 @@ def _settle_starts_of_questions(rows: AttemptRows) -> None:
 
 def _natural(file: File) -> tuple[list[Any], str]:
     """`part-9` comes before `part-10`."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", file.uri))], file.uri
+    return [
+        int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"(\d+)", file.uri))
+    ], file.uri
 
 
 def _digest(source: Source) -> bytes:
@@ -125,13 +127,13 @@ def _stacked(tables: list[pa.Table]) -> pa.Table:
     kinds = Counter(
         name for name, _ in {(field.name, field.type) for table in tables for field in table.schema}
     )
-    parts = [
+    alike = [
         pa.table(
             {name: as_text(table[name]) if kinds[name] > 1 else table[name] for name in table.column_names}
         )
         for table in tables
     ]
-    return pa.concat_tables(parts, promote_options="default")
+    return pa.concat_tables(alike, promote_options="default")
 
 
 def _counts(table: pa.Table, ledger: Ledger) -> dict[str, int]:
@@ -143,9 +145,7 @@ def _counts(table: pa.Table, ledger: Ledger) -> dict[str, int]:
     if is_synthetic(table):
         ledger.note("The attempts are marked as synthetic.")
     if "timestamp" not in table.column_names:
-        ledger.note(
-            "There are no timestamps, so attempts are in the order of `order_id`, or else of the rows."
-        )
+        ledger.note("There are no timestamps, so attempts are in the order of `order`, or else of the rows.")
     elif untimed := table["timestamp"].null_count:
         ledger.note(f"{untimed:,} attempts have no timestamp. Each follows the student's row before it.")
     _note_unknown_starts(table, ledger)

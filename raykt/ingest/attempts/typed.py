@@ -17,7 +17,10 @@ from raykt.ingest.values import Column, Unclear, identifiers, labels, numbers
 from raykt.schema import Flags, Floats, Ints, codes
 
 NO_STUDENT = Reason("with no student", "Fill in `student_id`, or remove the row.")
-BAD_GRADE = Reason("with an unreadable `correct`", "Write 1 or 0. For scores, set ingest.correct_threshold.")
+BAD_GRADE = Reason(
+    "with an unreadable `correct`",
+    "Write 1 or 0, or a blank for no grade. For scores, set ingest.correct_threshold.",
+)
 UNGRADED = Reason("not graded")
 
 

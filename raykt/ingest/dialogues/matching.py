@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from raykt.config.ingest import IngestConfig
+from raykt.console import say
 from raykt.errors import InputError
 from raykt.ingest.dialogues.stream import numbered_dialogues
 from raykt.ingest.dialogues.tally import DialogueTally
@@ -44,19 +45,31 @@ def matched_dialogues(
             tally.attempts_with_dialogue += not covered[row]
             covered[row] = True
             yield index, ordinal, row, dialogue
-    tally.ledger.enforce(sound, config, "dialogues", FEW)
+    tally.ledger.enforce(sound, config, "dialogues", FEW if sound else 0)
+    if not tally.dialogues:
+        _report_that_all_are_lost(files, sound, attempts_table, config, tally)
+
+
+def _report_that_all_are_lost(
+    files: Sequence[File], sound: int, attempts_table: pa.Table, config: IngestConfig, tally: DialogueTally
+) -> None:
+    """Raises, unless they are too few to show that anything is wrong."""
     if tally.files and all(file["format"] == "empty" for file in tally.files):
         raise InputError(f"{files[0]} is empty. Export the dialogues again, or run without them.")
+    lost = tally.ledger.total()
     # Questions may well be of students who have had no dialogue yet.
-    if (
-        not tally.dialogues
-        and not attempts_table["correct"].null_count
-        and over_budget(sound, sound, config, FEW)
-    ):
+    if (sound and attempts_table["correct"].null_count) or not over_budget(lost, lost, config, FEW):
+        say(f"None of the {lost:,} dialogues can be used:\n{tally.problems}")
+        return
+    if sound == lost:
         raise InputError(
             f"None of the {sound:,} dialogues, from {files[0]} on, matches an attempt. Give the attempts and "
             "the dialogues the same `attempt_id`, or run without the dialogues."
         )
+    raise InputError(
+        f"None of the {lost:,} dialogues can be used. Export them again, or run without them.\n"
+        f"{tally.problems}"
+    )
 
 
 def _row_finder(ids: pa.Array) -> Callable[[str], int | None]:

@@ -1,11 +1,11 @@
 """A list of OpenAI-style messages to turns."""
 
-import unicodedata
 from functools import lru_cache
 from typing import Any, Literal
 
 from raykt.config.ingest import IngestConfig
 from raykt.ingest.columns import key, match
+from raykt.ingest.dialogues.content import may_hold_words, words_of
 from raykt.ingest.files import TOO_DEEP, TOO_LONG, parse_json
 from raykt.ingest.ledger import Reason
 
@@ -13,6 +13,10 @@ Turns = tuple[tuple[Literal["student", "tutor"], str], ...]
 
 EMPTY = Reason("with no words")
 MALFORMED = Reason("with malformed messages", "Give `messages` as a list, with `role` and `content` in each.")
+UNKNOWN_CONTENT = Reason(
+    "with content in an unknown form",
+    'Give each message\'s `content` as text, or as parts like {"type": "text", "text": "..."}.',
+)
 UNKNOWN_ROLE = Reason("with an unknown role", "Use student or tutor, or list the role in ingest.roles.")
 
 MESSAGE_NAMES = {
@@ -22,7 +26,6 @@ MESSAGE_NAMES = {
 _ROLES = dict.fromkeys(["student", "user", "learner", "pupil", "human"], "student")
 _ROLES |= dict.fromkeys(["tutor", "assistant", "teacher", "bot", "ai", "model", "gpt"], "tutor")
 _ROLES |= dict.fromkeys(["system", "developer", "tool", "function"], "skip")
-_WORD_PARTS = ("text", "input_text", "output_text", None)
 
 
 class TurnReader:
@@ -53,26 +56,17 @@ class TurnReader:
                 return UNKNOWN_ROLE
             if role == "skip":
                 continue
-            if (words := _words(message.get(fields.get("content")))) is None:
-                return MALFORMED
+            if "content" in fields:
+                words = words_of(message[fields["content"]])
+            else:
+                others = {field: value for field, value in message.items() if field != fields["role"]}
+                words = None if may_hold_words(others) else ""
+            if words is None:
+                return UNKNOWN_CONTENT
+            if role == "tutor" and words.startswith("<think>"):  # how open models mark their reasoning
+                words = words.partition("</think>")[2].lstrip()
             if words:
                 turns.append((role, words))
         if sum(len(words) for _, words in turns) > self.limit:
             return TOO_LONG
         return tuple(turns) or EMPTY
-
-
-def _words(content: Any) -> str | None:
-    """The text of a message or of its parts. Images, audio and tool calls have none."""
-    if isinstance(content, dict):
-        content = content.get("text") if content.get("type") in _WORD_PARTS else None
-    if isinstance(content, list):
-        parts = [_words(part) for part in content]
-        return None if None in parts else "\n".join(filter(None, parts))
-    if content is None or isinstance(content, int | float):
-        return "" if content is None else str(content)
-    if not isinstance(content, str):
-        return None
-    if not content.isascii():  # half of a surrogate pair would fail in Arrow and in tokenizers
-        content = unicodedata.normalize("NFC", content.encode(errors="replace").decode()).replace("\xa0", " ")
-    return content.replace("\r\n", "\n").strip()

@@ -1,6 +1,7 @@
 """One file of dialogues, of either shape, as a stream."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from raykt.config.ingest import IngestConfig
@@ -10,7 +11,7 @@ from raykt.ingest.dialogues.messages import MESSAGE_NAMES, TurnReader
 from raykt.ingest.dialogues.records import NAMES, Record, whole_records
 from raykt.ingest.dialogues.tally import DialogueTally
 from raykt.ingest.dialogues.turn_table import turn_records
-from raykt.ingest.files import Reject, Source, open_sheet
+from raykt.ingest.files import Reject, Sheet, Source, open_sheet
 from raykt.ingest.ledger import Reason
 from raykt.ingest.times import BAD_TIME
 from raykt.ingest.values import clean
@@ -27,6 +28,8 @@ _TURN_NAMES = {
     "time": "timestamp sent_at created_at time",
     "ended_at": NAMES["ended_at"],
 }
+_PLAIN_KEY = re.compile(r"[a-z_][\w.-]{0,39}", re.ASCII)
+_PLAIN_HEADING = re.compile(r"[\w.#-]{1,30}( [\w()-]{1,20})?", re.ASCII)
 
 
 def stream_dialogues(file: File, config: IngestConfig, tally: DialogueTally) -> Iterator[Dialogue]:
@@ -77,4 +80,15 @@ def _records(file: File, config: IngestConfig, tally: DialogueTally, reject: Rej
     ]
     require(file, columns, needed, "ingest.dialogue_columns")
     tally.files.append({"name": file.uri, "format": "turns" if is_turns else "messages", "columns": columns})
+    tally.unread_columns[file.uri] = _unread_columns(sheet, columns)
     return (turn_records if is_turns else whole_records)(sheet, columns, config, reject)
+
+
+def _unread_columns(sheet: Sheet, columns: dict[str, str]) -> list[str]:
+    """One whose name could be something that a student said is given by its place instead."""
+    plain = _PLAIN_KEY if sheet.source.kind == "json" else _PLAIN_HEADING
+    return [
+        name if plain.fullmatch(name) else f"(column {place})"
+        for place, name in enumerate(sheet.header, 1)
+        if name not in columns.values()
+    ]

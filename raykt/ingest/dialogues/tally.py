@@ -15,6 +15,8 @@ class DialogueTally:
     dialogues: int = 0
     attempts_with_dialogue: int = 0
     files: list[dict[str, Any]] = field(default_factory=list)
+    # By file. It stays out of `summary`, which runs keep, as an odd file may have words for names.
+    unread_columns: dict[str, list[str]] = field(default_factory=dict)
     ledger: Ledger = field(default_factory=Ledger)
 
     @property

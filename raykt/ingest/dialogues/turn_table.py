@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raykt.config.ingest import IngestConfig
+from raykt.ingest.dialogues.content import is_part
 from raykt.ingest.dialogues.records import Record, ends
 from raykt.ingest.files import Reject, Sheet, parse_json
 from raykt.ingest.values import as_text, identifiers, numbers
@@ -69,14 +70,14 @@ def _filled(sheet: Sheet, columns: dict[str, str], reject: Reject) -> Iterator[t
 
 def _index(sheet: Sheet, columns: dict[str, str], reject: Reject) -> tuple[pa.Table, Ints]:
     """Every turn without its words."""
-    parts = []
+    batches = []
     all_rows: list[Ints] = [np.empty(0, np.int64)]
     for rows, batch in _filled(sheet, columns, reject):
         size = batch[columns["content"]].nbytes // max(len(batch), 1) + _TURN_OVERHEAD_BYTES
         kept = {name: batch[column] for name, column in columns.items() if name not in ("role", "content")}
-        parts.append(pa.table(kept | {"bytes": np.full(len(batch), size)}))
+        batches.append(pa.table(kept | {"bytes": np.full(len(batch), size)}))
         all_rows.append(rows)
-    return pa.concat_tables(parts) if parts else pa.table({}), np.concatenate(all_rows)
+    return pa.concat_tables(batches) if batches else pa.table({}), np.concatenate(all_rows)
 
 
 def _passes(dialogue: Ints, last: Ints, sizes: Ints) -> int:
@@ -100,5 +101,5 @@ def _in_order(turns: list[tuple[int, Any, Any]], time: np.ndarray, turn: np.ndar
 def _parts_or_text(content: Any) -> Any:
     """In a cell, a list of content parts is JSON."""
     parts = parse_json(content) if isinstance(content, str) and content.startswith('[{"') else None
-    is_parts = isinstance(parts, list) and all(isinstance(part, dict) and "type" in part for part in parts)
+    is_parts = isinstance(parts, list) and all(map(is_part, parts))
     return parts if is_parts else content

@@ -18,8 +18,11 @@ from raykt.schema import SKILL_SEPARATOR
 _KC_COLUMN = re.compile(r"kc[ _]?\((.+)\)(?:#\d+|\.\d+)?", re.IGNORECASE)
 # The tutor's own model comes first, and the two that DataShop adds to every data set come last.
 _MODEL_RANKS = {"default": -2, "original": -1, "uniquestep": 1, "singlekc": 2}
-_GRADES = {"correct": "1", "incorrect": "0", "hint": "0", "error": "0", "bug": "0", "ok": "1"}
-_GRADES |= {"initialhint": "0", "hintlevelchange": "0"}
+# DataShop's outcomes, and MATHia's, whose just-in-time (JIT) feedback follows a wrong step that it foresaw.
+_GRADES = dict.fromkeys(["correct", "ok", "okambiguous"], "1")
+_GRADES |= dict.fromkeys(["incorrect", "error", "bug", "jit", "freebiejit"], "0")
+_GRADES |= dict.fromkeys(["hint", "initialhint", "hintlevelchange"], "0")
+_NO_GRADE = ("study", "ungraded")
 
 
 def _steps(sheet: Sheet, config: IngestConfig) -> Layout:
@@ -107,8 +110,15 @@ def _with_zone(time: Column, zone: Column) -> Column:
 
 
 def _grade(outcome: Column) -> Column:
-    """A hint before any answer counts as wrong, as it does in DataShop's own error rates."""
-    return pa.chunked_array([labels(outcome, lambda text: _GRADES.get(key(text))).cast(pa.string())])
+    """A hint before any answer counts as wrong, as it does in DataShop's own error rates.
+
+    An outcome that is not listed stays as written, for the reader of grades to report.
+    """
+
+    def grade(text: str) -> str | None:
+        return None if key(text) in _NO_GRADE else _GRADES.get(key(text), text)
+
+    return pa.chunked_array([labels(outcome, grade).cast(pa.string())])
 
 
 def _ungraded(outcome: Column) -> Column:

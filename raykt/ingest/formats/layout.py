@@ -27,6 +27,7 @@ class Layout:
     notes: tuple[str, ...] = ()
     partial_credit_is_wrong: bool = False
     any_lone_date: bool = False
+    unread: tuple[str, ...] = ()  # the file's own columns that did not reach `sheet`
     voided: set[str] = field(default_factory=set)  # attempt ids that the file withdraws, once it is read
 
 

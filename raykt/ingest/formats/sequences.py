@@ -96,7 +96,8 @@ def _pykt(sheet: Sheet, config: IngestConfig) -> Layout:
             yield held
 
     header = ["student_id", *(name for name in _PYKT_LISTS if name in found), SKIP]
-    return Layout(sheet_of(sheet.source, header, records), {SKIP: SKIP})
+    unread = tuple(name for name in sheet.header if name not in found.values())
+    return Layout(sheet_of(sheet.source, header, records), {SKIP: SKIP}, unread=unread)
 
 
 THREE_LINE = Format("", _three_line, _is_three_line)

@@ -16,7 +16,7 @@ NAMES = {
     "concept concepts topic_id topic",
     "correct": "correct is_correct answered_correctly was_correct correctness outcome success score",
     "attempt_id": "attempt_id interaction_id response_id order_id",
-    "order": "order_id",
+    "order": "order order_id",
     "timestamp": "timestamp start_time started_at start_timestamp timestamp_ms event_time datetime "
     "attempted_at created_at ts date time",
     "ended_at": "ended_at end_time answered_at submitted_at completed_at finished_at",

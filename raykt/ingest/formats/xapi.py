@@ -8,10 +8,16 @@ from raykt.ingest.files import Records, Reject, Sheet, json_records, sheet_of
 from raykt.ingest.formats.layout import SKIP, Format, Layout
 
 _ANSWERS = ("answered", "evaluated", "responded")  # Open edX says `evaluated`
-_SKILL_KEY = re.compile(r"(?i)\b(skill|kc|competency|competencie|concept)s?([-_]?ids?)?$")
-_DURATION = re.compile(r"P(?:([\d.]+)D)?T?(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?")
+_SKILL_KEY = re.compile(r"(?i)(skill|kc|competency|competencie|concept)s?([-_]?ids?)?$")
+# Years and months have no fixed length, so they must be zero.
+_DURATION = re.compile(
+    r"P(?=.*\d)(?:0+Y)?(?:0+M)?(?:([\d.]+)W)?(?:([\d.]+)D)?T?(?:([\d.]+)H)?(?:(?<=[TH])([\d.]+)M)?(?:([\d.]+)S)?"
+)
+_DURATION_UNITS_S = (604_800, 86_400, 3600, 60, 1)
 _HEADER = ["student_id", "attempt_id", "item_id", "skill_id", "correct", "ended_at", "response_time_s"]
-_NOTE = "An xAPI question is its own skill, unless an extension names a skill or competency."
+_READ = ("statements", "id", "actor", "verb", "object", "result", "context", "timestamp", "stored")
+_SKILL_NOTE = "An xAPI question is its own skill, unless an extension names a skill or competency."
+_ACCOUNT_NOTE = "An xAPI account's id is `HOMEPAGE|NAME`. For the name alone, set ingest.xapi_home_page."
 
 
 def _is_xapi(sheet: Sheet) -> bool:
@@ -30,23 +36,37 @@ def _layout(sheet: Sheet, config: IngestConfig) -> Layout:
                 verb = str(_get(statement, "verb", "id")).rstrip("/").rpartition("/")[2]
                 if verb == "voided":
                     voided.add(str(_get(statement, "object", "id")))
-                attempt = _attempt(statement)
+                attempt = _attempt(statement, config.xapi_home_page)
                 if verb not in _ANSWERS:
                     attempt[SKIP] = "not an answer"
-                elif _is_part(statement, answers):
+                elif _is_subquestion(statement, answers):
                     attempt[SKIP] = "part of a question that is graded whole"
                 elif attempt["attempt_id"]:
                     answers.add(str(attempt["attempt_id"]))
                 yield row, attempt
 
-    return Layout(
-        sheet_of(sheet.source, [*_HEADER, "item_text", SKIP], records), {SKIP: SKIP}, (_NOTE,), voided=voided
-    )
+    attempts = sheet_of(sheet.source, [*_HEADER, "item_text", SKIP], records)
+    notes = (_SKILL_NOTE,) if config.xapi_home_page else (_SKILL_NOTE, _ACCOUNT_NOTE)
+    unread = tuple(name for name in sheet.header if name not in _READ)
+    return Layout(attempts, {SKIP: SKIP}, notes, unread=unread, voided=voided)
 
 
-def _attempt(statement: Any) -> dict[str, Any]:
-    actor, item = _get(statement, "actor"), _get(statement, "object", "id")
-    students = (_get(actor, *path) for path in (["account", "name"], ["mbox"], ["mbox_sha1sum"], ["openid"]))
+def _student(actor: Any, own_home_page: str | None) -> Any:
+    """An account's name is unique only on its own system. The other identifiers are unique everywhere.
+
+    The id never depends on the other statements, so it is the same on every night and in `predict`.
+    """
+    name = _get(actor, "account", "name")
+    if not str(name or "").strip():
+        return _get(actor, "mbox") or _get(actor, "mbox_sha1sum") or _get(actor, "openid")
+    home_page = str(_get(actor, "account", "homePage") or "").strip().rstrip("/")
+    if home_page in ("", (own_home_page or "").rstrip("/")):
+        return name
+    return f"{home_page}|{str(name).strip()}"  # no URL holds a bar
+
+
+def _attempt(statement: Any, own_home_page: str | None) -> dict[str, Any]:
+    item = _get(statement, "object", "id")
     extensions = (
         _get(statement, "object", "definition", "extensions"),
         _get(statement, "context", "extensions"),
@@ -61,7 +81,7 @@ def _attempt(statement: Any) -> dict[str, Any]:
     texts = _get(statement, "object", "definition", "description")
     success = _get(statement, "result", "success")
     return {
-        "student_id": next(filter(None, students), None),
+        "student_id": _student(_get(statement, "actor"), own_home_page),
         "attempt_id": _get(statement, "id"),
         "item_id": item,
         "skill_id": next(skills, item),
@@ -72,7 +92,7 @@ def _attempt(statement: Any) -> dict[str, Any]:
     }
 
 
-def _is_part(statement: Any, answers: set[str]) -> bool:
+def _is_subquestion(statement: Any, answers: set[str]) -> bool:
     """The parts of one submission would predict each other, and their whole."""
     whole = _get(statement, "context", "statement", "id")
     parents = _get(statement, "context", "contextActivities", "parent")
@@ -82,18 +102,23 @@ def _is_part(statement: Any, answers: set[str]) -> bool:
 
 
 def _score(score: Any) -> Any:
+    """The share of the marks. A score that gives none, as `raw` alone, is left for the reader of grades."""
+    if not score:
+        return None
     try:
         low = float(score.get("min", 0))
         return score.get("scaled") or (float(score["raw"]) - low) / (float(score["max"]) - low)
-    except (AttributeError, KeyError, TypeError, ValueError, ZeroDivisionError):
+    except ZeroDivisionError:  # a question that carries no marks
         return None
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return score if _get(score, "raw") else None
 
 
 def _seconds(duration: Any) -> Any:
     """What is no ISO 8601 duration is left for the reader of numbers to report."""
     try:
-        parts = _DURATION.fullmatch(duration).groups("0")  # type: ignore[union-attr]
-        return sum(float(part) * unit for part, unit in zip(parts, (86_400, 3600, 60, 1), strict=True))
+        counts = _DURATION.fullmatch(duration.replace(",", ".")).groups("0")  # type: ignore[union-attr]
+        return sum(float(count) * unit for count, unit in zip(counts, _DURATION_UNITS_S, strict=True))
     except (AttributeError, TypeError, ValueError):
         return duration
 
