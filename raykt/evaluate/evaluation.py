@@ -12,7 +12,7 @@ from raykt.evaluate.diagnostics import gate_slices, reliability
 from raykt.evaluate.jackknife import MIN_STUDENTS, Cells, Resampled, units
 from raykt.evaluate.metrics import auc, mean, measure, outcomes, ranks
 from raykt.evaluate.result import Evaluation, Key
-from raykt.evaluate.spread import Spread, spread
+from raykt.evaluate.spread import BinSpread, spread_across_bins
 from raykt.evaluate.thresholds import add_thresholds
 from raykt.evaluate.withholding import covers
 from raykt.schema import REFERENCE, Flags, Ints, Scored, student_index
@@ -46,7 +46,7 @@ def evaluate(test: Scored, validation: Scored, config: EvaluateConfig, seed: int
                 key = model, name, metric
                 given = result.add(key, resampled.estimate)
                 if name in BINNED and metric in ("auc", "acc"):
-                    _add_spread(result, key, spread(replace(resampled, estimate=given), seed))
+                    _add_spread(result, key, spread_across_bins(replace(resampled, estimate=given), seed))
             if model in test.alpha:
                 result.add((model, name, "alpha"), mean(cells, test.alpha[model], "clipped").estimate)
         add_thresholds(result, cohorting, cells, test, validation)
@@ -71,7 +71,7 @@ def _with_differences(
             yield f"{metric}_vs_{other}", own[metric] - theirs
 
 
-def _add_spread(result: Evaluation, key: Key, across: Spread) -> None:
+def _add_spread(result: Evaluation, key: Key, across: BinSpread) -> None:
     model, name, metric = key
     result.spreads[key] = across
     for statistic, figure in across.figures.items():

@@ -1,5 +1,6 @@
 """The metrics, for all cohorts at once. Each works out its value without each student from sums."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +14,14 @@ CALIBRATION_BINS = 10
 EPSILON = 1e-7  # one confident mistake must not make log loss infinite
 
 
-@np.errstate(all="ignore")
 def ratio(cells: Cells, above: Floats, below: Floats, scale: Scale = "share") -> Resampled:
     """The ratio of two sums, given by cell."""
-    value = cells.total(above) / cells.total(below)
-    return jackknife(cells, value, cells.others(above) / cells.others(below), below, scale)
+
+    def figure(counted: Flags) -> tuple[Floats, Floats, Floats]:
+        top, bottom = above * counted, below * counted
+        return cells.total(top) / cells.total(bottom), cells.others(top) / cells.others(bottom), bottom
+
+    return jackknife(cells, figure, scale)
 
 
 def mean(cells: Cells, by_row: Floats | Flags, scale: Scale = "share") -> Resampled:
@@ -33,31 +37,39 @@ def ranks(p: Floats) -> Ints:
     return np.unique(p, return_inverse=True)[1]
 
 
-@np.errstate(all="ignore")
 def auc(cells: Cells, correct: Flags, rank: Ints) -> Resampled:
-    right = cells.sum(correct)
-    wrong = cells.rows - right
-    in_cohort = cells.sum(_pairs_won(cells.index, correct, rank))  # counts a pair within one cell twice
-    in_cell = cells.sum(_pairs_won(cells.of_row, correct, rank)) / 2
-    won, all_right, all_wrong = cells.total(in_cohort) / 2, cells.total(right), cells.total(wrong)
-    left_out = (won[cells.cohort] - in_cohort + in_cell) / (cells.others(right) * cells.others(wrong))
-    weight = right / all_right[cells.cohort] + wrong / all_wrong[cells.cohort]
-    return jackknife(cells, won / (all_right * all_wrong), left_out, weight, "share")
+    def figure(counted: Flags) -> tuple[Floats, Floats, Floats]:
+        rows = slice(None) if counted.all() else np.flatnonzero(counted[cells.of_row])
+
+        def pairs_won(group: Ints) -> Floats:
+            won = _pairs_won(group[rows], correct[rows], rank[rows])
+            return np.bincount(cells.of_row[rows], won, len(counted)).astype(np.float64, copy=False)
+
+        right = cells.sum(correct) * counted
+        wrong = cells.rows * counted - right
+        in_cohort = pairs_won(cells.index)  # counts a pair within one cell twice
+        in_cell = pairs_won(cells.of_row) / 2
+        won, all_right, all_wrong = cells.total(in_cohort) / 2, cells.total(right), cells.total(wrong)
+        left_out = (won[cells.cohort] - in_cohort + in_cell) / (cells.others(right) * cells.others(wrong))
+        weight = right / all_right[cells.cohort] + wrong / all_wrong[cells.cohort]
+        return won / (all_right * all_wrong), left_out, weight
+
+    return jackknife(cells, figure, "share")
 
 
 def _pairs_won(group: Ints, correct: Flags, rank: Ints) -> Floats:
     """Each row's rightly ordered pairs with the other class in its group. A tie counts half."""
-    key = group.astype(np.int64) * len(rank) + rank
+    key = group.astype(np.int64) * (rank.max(initial=0) + 1) + rank
     order = np.argsort(key)
     first = np.diff(key[order], prepend=-1) != 0
-    run = np.cumsum(first) - 1  # rows of one group with one prediction
-    label, run_group = correct[order], group[order[first]]
-    right, wrong = np.bincount(run, label), np.bincount(run, ~label)
-    wrong_by_group = np.bincount(run_group, wrong)
-    wrong_below = np.cumsum(wrong) - wrong / 2 - (np.cumsum(wrong_by_group) - wrong_by_group)[run_group]
-    right_above = np.cumsum(np.bincount(run_group, right))[run_group] - np.cumsum(right) + right / 2
+    tie = np.cumsum(first) - 1  # rows of one group with one prediction
+    label, tie_group = correct[order], group[order[first]]
+    right, wrong = np.bincount(tie, label), np.bincount(tie, ~label)
+    wrong_by_group = np.bincount(tie_group, wrong)
+    wrong_below = np.cumsum(wrong) - wrong / 2 - (np.cumsum(wrong_by_group) - wrong_by_group)[tie_group]
+    right_above = np.cumsum(np.bincount(tie_group, right))[tie_group] - np.cumsum(right) + right / 2
     won = np.empty(len(key))
-    won[order] = np.where(label, wrong_below[run], right_above[run])
+    won[order] = np.where(label, wrong_below[tie], right_above[tie])
     return won
 
 
@@ -70,18 +82,30 @@ def calibration_bin(p: Floats) -> Ints:
     return np.minimum((p * CALIBRATION_BINS).astype(np.int64), CALIBRATION_BINS - 1)
 
 
-@np.errstate(all="ignore")
 def calibration_error(cells: Cells, correct: Flags, p: Floats) -> Resampled:
     """The mean gap between predicted and observed rates, over bins of equal width."""
     slots = cells.of_row * CALIBRATION_BINS + calibration_bin(p)
     sums = np.bincount(slots, correct - p, len(cells.rows) * CALIBRATION_BINS)
     gaps = sums.astype(np.float64, copy=False).reshape(-1, CALIBRATION_BINS).T  # [bins, cells]
-    value = np.abs([cells.total(gap) for gap in gaps]).sum(0) / cells.total(cells.rows)
-    left_out = np.abs([cells.others(gap) for gap in gaps]).sum(0) / cells.others(cells.rows)
-    result = jackknife(cells, value, left_out, cells.rows, "clipped")
-    # Noise gives even a perfect model a gap in every bin, so the interval reaches that much further down.
-    noise = np.sum([ratio(cells, gap, cells.rows).estimate.se for gap in gaps], 0) * np.sqrt(2 / np.pi)
-    return replace(result, estimate=replace(result.estimate, bias=noise))
+
+    def figure(counted: Flags) -> tuple[Floats, Floats, Floats]:
+        rows = cells.rows * counted
+        value = np.abs([cells.total(gap) for gap in gaps * counted]).sum(0) / cells.total(rows)
+        left_out = np.abs([cells.others(gap) for gap in gaps * counted]).sum(0) / cells.others(rows)
+        return value, left_out, rows
+
+    bins = [ratio(cells, gap, cells.rows, "any") for gap in gaps]
+    return _allow_for_noise(jackknife(cells, figure, "clipped"), bins)
+
+
+def _allow_for_noise(calibration: Resampled, bins: Sequence[Resampled]) -> Resampled:
+    """Noise gives even a perfect model a gap in every bin, so the interval reaches that much further down."""
+    noise = np.sum([each.estimate.se for each in bins], 0) * np.sqrt(2 / np.pi)
+    scenarios = [
+        _allow_for_noise(scenario, [each.scenarios[number] for each in bins])
+        for number, scenario in enumerate(calibration.scenarios)
+    ]
+    return replace(calibration, estimate=replace(calibration.estimate, bias=noise)).with_scenarios(scenarios)
 
 
 def measure(cells: Cells, correct: Flags, p: Floats, rank: Ints) -> dict[str, Resampled]:

@@ -9,7 +9,7 @@ from raykt.evaluate.cohorts import Cohorting
 from raykt.evaluate.diagnostics import GateSlices, Reliability
 from raykt.evaluate.jackknife import MIN_STUDENTS, Estimate
 from raykt.evaluate.metrics import METRICS, number
-from raykt.evaluate.spread import Spread
+from raykt.evaluate.spread import BinSpread
 from raykt.schema import Flags
 
 Key = tuple[str, str, str]  # model, cohorting, metric
@@ -27,7 +27,7 @@ class Evaluation:
     min_group_students: int
     covers: dict[str, Flags]  # by cohorting, the cohorts whose sums would give a withheld group away
     estimates: dict[Key, Estimate] = field(default_factory=dict)
-    spreads: dict[Key, Spread] = field(default_factory=dict)
+    spreads: dict[Key, BinSpread] = field(default_factory=dict)
     reliability: dict[str, Reliability] = field(default_factory=dict)
     gate: dict[str, GateSlices] = field(default_factory=dict)
     _rows: dict[str, list[pa.Table]] = field(default_factory=dict)  # by model

@@ -26,16 +26,16 @@ def covers(divisions: list[Cohorting], student: Ints, min_students: int) -> dict
             hidden = cover[inner.name] | inner.withheld
             rows = hidden[inner.index]
             unknown = count_students(outer.index[rows], student[rows], len(outer.labels))
-            # A shown cohort must not leave a small remainder, and a cover must not be the sum of shown parts.
+            # A shown cohort must not leave a small remainder, and a cover must not be the sum of shown ones.
             leaks = (
                 np.where(cover[outer.name], unknown == 0, unknown > 0)
                 & (unknown < min_students)
                 & ~outer.withheld
             )
-            parts = np.flatnonzero(~hidden & (home >= 0) & leaks[home])
-            parts = parts[np.argsort(inner.students[parts], kind="stable")]
-            cover[inner.name][parts[np.unique(home[parts], return_index=True)[1]]] = True
-            changed |= bool(len(parts))
+            inside = np.flatnonzero(~hidden & (home >= 0) & leaks[home])
+            inside = inside[np.argsort(inner.students[inside], kind="stable")]
+            cover[inner.name][inside[np.unique(home[inside], return_index=True)[1]]] = True
+            changed |= bool(len(inside))
     return cover
 
 

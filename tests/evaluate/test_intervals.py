@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from raykt.evaluate import auc_interval
 from raykt.evaluate.jackknife import Cells, t_quantile, units
 from raykt.evaluate.metrics import auc, calibration_error, mean, measure, outcomes, ranks
-from raykt.evaluate.spread import spread
+from raykt.evaluate.spread import spread_across_bins
 from raykt.schema import steps, student_index
 from tests.evaluate.made_up import blurred, lengths, sigmoid, term
 
@@ -46,7 +46,9 @@ def test_the_chance_sd_is_what_equal_bins_show_and_the_summaries_cover_the_truth
     bins, true = (steps(attempts) + student) % 10, roc_auc_score(y, p)  # equal bins, which share students
     found = []
     for rows in np.split(np.arange(len(y)), np.searchsorted(student, np.arange(200, 30_000, 200))):
-        found.append(spread(auc(Cells(bins[rows], 10, student[rows] % 200), y[rows], ranks(p[rows])), 0))
+        found.append(
+            spread_across_bins(auc(Cells(bins[rows], 10, student[rows] % 200), y[rows], ranks(p[rows])), 0)
+        )
     figures = {name: np.array([each.figures[name] for each in found]).T for name in found[0].figures}
     sd, (chance, least, most) = figures["sd"][0], figures["sd_chance"]
     assert np.median(chance) == pytest.approx(np.median(sd), rel=0.08)
