@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.common import print_table, read_set, train_here
 from raykt.config.evaluate import EvaluateConfig
 from raykt.evaluate import evaluate
-from raykt.models import Practice
+from raykt.features import Histories
 from raykt.schema import REFERENCE, Flags, codes, steps, student_index, student_starts
 
 SETS = ["assist09", "statics", "assist15", "cloze"]
@@ -22,7 +22,7 @@ SETS = ["assist09", "statics", "assist15", "cloze"]
 def _rows(label: str, attempts: pa.Table, config: str | None = None) -> Iterator[list[str]]:
     for name in "dkt/baseline", "sakt/baseline":
         start = time.process_time()
-        trained = train_here(Practice(attempts), [name], file=config)
+        trained = train_here(Histories(attempts), [name], file=config)
         seconds, test = time.process_time() - start, trained.test
         overall = evaluate(test, trained.validation, EvaluateConfig(), 0).headline
         own, early = overall[name], steps(test.attempts) <= 5
@@ -63,7 +63,9 @@ def _all_rows(data: Path, names: list[str]) -> Iterator[list[str]]:
         yield from _rows(f"`{name}`", read_set(data, name))
     attempts = read_set(data, names[0])
     copies = _copies(attempts)
-    yield from _rows(f"`{names[0]}`, less {copies.sum()} copies", Practice(attempts).of(~copies).attempts)
+    yield from _rows(
+        f"`{names[0]}`, less {copies.sum()} copies", Histories(attempts).of_students(~copies).attempts
+    )
     yield from _rows(f"`{names[0]}`, item ids shuffled", _with_shuffled_item_ids(attempts))
     student = attempts["student_id"].combine_chunks().indices.to_numpy()
     keep = np.random.default_rng(0).geometric(1 / 4, student.max() + 1)[student]

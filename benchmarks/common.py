@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from raykt.config import load_config
 from raykt.config.ingest import IngestConfig
+from raykt.features import Histories
 from raykt.ingest import read_attempts
-from raykt.models import Practice
 from raykt.store import Location
 from raykt.train import HERE, Trained, split_students, train
 
@@ -19,13 +19,13 @@ def read_set(data: Path, name: str) -> pa.Table:
 
 
 def train_here(
-    practice: Practice, names: list[str], sets: Iterable[str] = (), file: str | None = None
+    histories: Histories, names: list[str], sets: Iterable[str] = (), file: str | None = None
 ) -> Trained:
     """The pipeline's training stage, on one thread of this process."""
     config = load_config(file, list(sets))
-    split = split_students(practice.attempts, config.train.split)
+    split = split_students(histories.attempts, config.train.split)
     with tempfile.TemporaryDirectory() as work:
-        return train(practice, split, names, config.train, config.seed, Location.of(work), HERE)
+        return train(histories, split, names, config.train, config.seed, Location.of(work), HERE)
 
 
 def print_table(header: list[str], rows: Iterable[list[str]]) -> None:

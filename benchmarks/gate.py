@@ -16,8 +16,8 @@ from raykt import console
 from raykt.config import load_config
 from raykt.config.simulate import Shape
 from raykt.extract import extract
+from raykt.features import Histories
 from raykt.ingest import find_inputs, read_attempts
-from raykt.models import Practice
 from raykt.schema import Scored, steps, student_starts
 from raykt.simulate import simulate
 from raykt.store import Term
@@ -51,12 +51,12 @@ def one_term(scenario: str, seed: int) -> Figures:
         config = load_config(flags={"store": store, "term": "T", "extract.engine": "encoder"})
         inputs = find_inputs(config)
         attempts = read_attempts(inputs.attempts, config.ingest).table
-        practice = Practice(attempts, extract(inputs.dialogues, attempts, config, where="here").scores)
-    test = train_here(practice, MODELS).test
+        histories = Histories(attempts, extract(inputs.dialogues, attempts, config, where="here").scores)
+    test = train_here(histories, MODELS).test
     figures = {name: _measure(test, name) for name in MODELS}
     for label, setting in ABLATIONS.items():
         figures[label] = _measure(
-            train_here(practice, ["dkt/rl"], [f"train.model.gate.{setting}"]).test, "dkt/rl"
+            train_here(histories, ["dkt/rl"], [f"train.model.gate.{setting}"]).test, "dkt/rl"
         )
     return figures
 

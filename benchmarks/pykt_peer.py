@@ -30,7 +30,7 @@ def train(attempts: pa.Table, backbone: str) -> dict[str, float]:
     settings, batch_size = MODELS[backbone]
     training, validation, test = (
         DataLoader(_windows(attempts, students), batch_size=batch_size)
-        for students in split_students(attempts, SplitConfig()).roles(0)
+        for students in split_students(attempts, SplitConfig()).sides(0).values()
     )
     concepts = len(codes(attempts["skill_id"])[1])
     model = init_model(backbone, settings, {"num_c": concepts, "emb_path": ""}, "qid")

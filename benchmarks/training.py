@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import pykt_peer
 from benchmarks.common import print_table, read_set, train_here
-from raykt.models import Practice
+from raykt.features import Histories
 
 
 def side_by_side(data: Path, name: str, backbone: str, core: int) -> dict[str, float]:
@@ -26,7 +26,7 @@ def side_by_side(data: Path, name: str, backbone: str, core: int) -> dict[str, f
     attempts, model = read_set(data, name), f"{backbone}/baseline"
     peer = pykt_peer.train(attempts, backbone)
     start = time.perf_counter()
-    test = train_here(Practice(attempts), [model]).test
+    test = train_here(Histories(attempts), [model]).test
     seconds = time.perf_counter() - start
     return peer | {"our_seconds": seconds, "our_auc": roc_auc_score(test.attempts["correct"], test.p[model])}
 

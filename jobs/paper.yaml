@@ -4,7 +4,7 @@ extract:
   mode: published
 train:
   model:
-    history_features: false
+    features: [plain, stated_difficulty, latest_evidence]
     # With no counts of the past to lean on, the backbones read more of it.
     window_steps: 100
     context_steps: 20

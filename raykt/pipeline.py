@@ -45,7 +45,7 @@ def _stages(run: Run, inputs: Inputs, config: Config, earlier: Manifest | None) 
     say(f"Read {attempts.summary['attempts']:,} attempts by {attempts.summary['students']:,} students")
 
     # These import torch, which a run with nothing to do or with bad input need not wait for.
-    from raykt.models import Practice
+    from raykt.features import Histories
     from raykt.publish.challenge import Challenger
     from raykt.publish.commit import commit
     from raykt.publish.manifest import describe
@@ -62,23 +62,23 @@ def _stages(run: Run, inputs: Inputs, config: Config, earlier: Manifest | None) 
             extraction = extract(inputs.dialogues, attempts.table, config)
         if earlier and extraction.summary["failed"] >= earlier["dialogues"]["failed"]:
             return unchanged(run.term, earlier)
-    practice = Practice(attempts.table, extraction.scores if extraction else None)
+    histories = Histories(attempts.table, extraction.scores if extraction else None)
     judge = extraction.judge if extraction else None
 
-    names, notes = model_names(config.train, practice)
+    names, notes = model_names(config.train, histories)
     if inputs.dialogues and not extraction:
         notes.append("Only `baseline` was asked for, so the dialogues were not read.")
     with stage("train"):
         work = run.claim_work(extraction)
-        trained = train(practice, split, names, config.train, config.seed, work, runner)
+        trained = train(histories, split, names, config.train, config.seed, work, runner)
     with stage("evaluate"):
         evaluation = evaluate(trained.test, trained.validation, config.evaluate, config.seed)
     with stage("write"):
-        write_outputs(run.folder, practice, trained, judge, config.mastery_of_all_skills, runner.map_tasks)
+        write_outputs(run.folder, histories, trained, judge, config.mastery_of_all_skills, runner.map_tasks)
         write_set_aside(run.folder, attempts, extraction)
 
     manifest = describe(run, attempts, extraction, trained, evaluation, notes, stage.seconds)
-    challenger = Challenger(practice, trained, judge, inputs.dialogues, runner.map_tasks)
+    challenger = Challenger(histories, trained, judge, inputs.dialogues, runner.map_tasks)
     outcome = commit(run, manifest, evaluation, challenger, config)
     try:
         work.delete()

@@ -8,7 +8,9 @@ practice. `TEXT` columns are dictionary-encoded. Optional columns are absent whe
     skill_id         TEXT: the attempt's skills, sorted, joined by SKILL_SEPARATOR
     correct          int8; null marks a question to answer, which follows its student's attempts unless
                      its timestamp places it earlier
-    timestamp        float64, epoch seconds of the start              (from here down: optional, nullable)
+    timestamp        float64, epoch seconds                           (from here down: optional, nullable)
+    ended_at         float64, epoch seconds, as the file gave it
+    start_known      bool: `timestamp` is known to be the start, and not stamped when the answer was saved
     item_id, item_text, unit    TEXT
     difficulty       float64, where given as a number
     difficulty_band  TEXT, where given as a word
@@ -43,9 +45,8 @@ SCORE_KEYS = "row", "ended_at"  # the columns of the dialogue scores that are no
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
-TaskMap = Callable[
-    [Callable[..., Any], Iterable[tuple]], Iterator[Any]
-]  # `itertools.starmap`, or its like on Ray
+# `itertools.starmap`, or its like on Ray
+TaskMap = Callable[[Callable[..., Any], Iterable[tuple]], Iterator[Any]]
 
 
 @dataclass(frozen=True, repr=False)  # no repr: the words must not reach a log or a traceback

@@ -6,7 +6,19 @@ from tests.support.environment import ROOT
 
 LAYERS = [
     *["errors", "console", "schema", "spreadsheet", "store", "config", "cluster", "ingest", "simulate"],
-    *["evaluate", "report", "extract", "models", "train", "predict", "publish", "pipeline", "doctor", "api"],
+    *[
+        "evaluate",
+        "report",
+        "extract",
+        "features",
+        "models",
+        "train",
+        "predict",
+        "publish",
+        "pipeline",
+        "doctor",
+        "api",
+    ],
     *["cli", "__init__", "__main__"],
 ]
 

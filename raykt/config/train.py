@@ -2,12 +2,25 @@
 
 from typing import Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from raykt.config.base import Settings
 
 Backbone = Literal["dkt", "sakt"]
 Variant = Literal["baseline", "features", "rl"]
+
+# Each is a module of raykt/features/families.
+DEFAULT_FAMILIES = [
+    "history",
+    "difficulty",
+    "audience",
+    "stated_difficulty",
+    "neighbours",
+    "sequence",
+    "evidence",
+]
+PUBLISHED_FAMILIES = ["plain", "stated_difficulty", "latest_evidence"]
+FAMILY_NAMES = list(dict.fromkeys(DEFAULT_FAMILIES + PUBLISHED_FAMILIES))
 
 
 class SplitConfig(Settings):
@@ -30,7 +43,12 @@ class GateConfig(Settings):
 
 
 class ModelConfig(Settings):
-    history_features: bool = Field(True, description="Off gives the published, plain backbones.")
+    features: list[str] | None = Field(
+        None, min_length=1, description="The families of features. Unset: as `history_features` says."
+    )
+    history_features: bool = Field(
+        True, description="On chooses raykt's families of features, and off the published method's."
+    )
     width: int = Field(32, ge=8, le=1024, multiple_of=4, description="The size of embeddings and states.")
     window_steps: int = Field(50, ge=4, le=2000, description="Attempts scored in one piece of a history.")
     context_steps: int = Field(4, ge=0, le=2000, description="Earlier attempts that lead into each piece.")
@@ -44,6 +62,20 @@ class ModelConfig(Settings):
     )
     weight_decay: float = Field(0.1, ge=0, description="AdamW's weight decay.")
     gate: GateConfig = Field(default_factory=GateConfig)
+
+    @field_validator("features")
+    @classmethod
+    def _are_families(cls, names: list[str] | None) -> list[str] | None:
+        if names and not set(names) <= set(FAMILY_NAMES):
+            raise ValueError(f"choose among {', '.join(FAMILY_NAMES)}")
+        return names
+
+    @property
+    def families(self) -> list[str]:
+        return self.features or (DEFAULT_FAMILIES if self.history_features else PUBLISHED_FAMILIES)
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
 
 
 class TrainConfig(Settings):

@@ -1,34 +1,17 @@
-"""History features, the two backbones, fusion and the gate. Training and prediction share them."""
+"""The networks: two backbones, and the gate that fuses evidence with behaviour."""
 
+from raykt.models.batch import log_loss
 from raykt.models.batching import Batcher, attempt_windows, question_windows
-from raykt.models.catalog import PARTS, Catalog, student_parts
-from raykt.models.columns import memberships, pairs
-from raykt.models.evidence import value_columns
-from raykt.models.fitting import fit_catalog
-from raykt.models.logistic import probability
-from raykt.models.network import Network, Sizes
-from raykt.models.practice import Practice
-from raykt.models.rows import Rows, featurize, join_rows
-from raykt.models.scoring import score, total_log_loss
+from raykt.models.network import Network
+from raykt.models.scoring import Predictions, score, total_log_loss
 
 __all__ = [
-    "PARTS",
     "Batcher",
-    "Catalog",
     "Network",
-    "Practice",
-    "Rows",
-    "Sizes",
+    "Predictions",
     "attempt_windows",
-    "featurize",
-    "fit_catalog",
-    "join_rows",
-    "memberships",
-    "pairs",
-    "probability",
+    "log_loss",
     "question_windows",
     "score",
-    "student_parts",
     "total_log_loss",
-    "value_columns",
 ]

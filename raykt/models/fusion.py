@@ -3,116 +3,105 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
 from raykt.config.train import GateConfig
-from raykt.models.batch import Batch, Output
-from raykt.models.catalog import PARTS
-from raykt.models.evidence import evidence_width, steady_columns
+from raykt.features import INNER_FOLDS, FeatureNames, ModelInputs, fit_logistic
+from raykt.models.batch import Batch, Output, log_loss
 from raykt.models.gate import Gap, Gate
-from raykt.models.logistic import fit_logistic
-from raykt.models.rows import Rows
-from raykt.schema import Floats, Ints
+from raykt.models.regression import EVIDENCE_RIDGE, FREE_RIDGE, ridge_by_size, set_weights
+from raykt.schema import Ints
 
 HIDDEN = 16
 ROUNDS = 2  # of settling the gate and then fitting the heads through it
-EVIDENCE_RIDGE = 300.0  # the scores say much the same thing, so each gets a small weight
-RELEVANCE = 0.3  # a behavioural weight's prior variance, as a share of its square in the last fit
 LEAST_CHANGE_VARIANCE = 1e-5
-FREE_RIDGE = 3.0  # the intercept, and the weight of the history as a whole
 # z_conv goes twice as far as the fitted correction. So α = 0.5 is the fit itself, and the gate can trust
 # the evidence more than the average student's deserves, as well as less.
 REACH = 2.0
 
 
-def log_loss(logit: Tensor, correct: Tensor) -> Tensor:
-    return softplus(logit) - correct * logit
-
-
-def start_linear(layer: nn.Linear, output: int, weights: Floats) -> None:
-    """The last of `weights` is the intercept."""
-    layer.weight[output], layer.bias[output] = torch.from_numpy(weights[:-1]), float(weights[-1])
-
-
 class Fusion(nn.Module):
     """z_conv is z_beh plus a correction from the evidence, and z = α·z_beh + (1 − α)·z_conv.
 
-    The correction has a head for each part of the training students, which trains on the other parts.
+    The correction has a head for each inner fold, which trains on the other folds' students.
     The gate learns from the head that has not seen the student, so it trusts only what carries over.
-    A new student gets the heads' mean.
+    In prediction, a student gets the heads' mean.
     """
 
-    steady: Tensor
+    gate_columns: Tensor
 
-    def __init__(self, before: int, sources: list[int], config: GateConfig) -> None:
+    def __init__(self, names: FeatureNames, config: GateConfig) -> None:
         super().__init__()
-        evidence, steady = evidence_width(sources), steady_columns(sources)
-        self.register_buffer("steady", torch.tensor(steady, dtype=torch.long), persistent=False)
-        self.linear = nn.Linear(evidence + before + 1, PARTS).requires_grad_(False)
-        self.hidden = nn.Linear(evidence + before + 1, PARTS * HIDDEN)
-        self.out = nn.Parameter(torch.zeros(PARTS, HIDDEN))
-        self.gate = Gate(len(steady) + 1, config)
-        self.attempts = 1  # in the training term, which share the gate's prior
+        head_names = [*names.evidence, *names.behaviour, "history_gain"]
+        gate_columns = [column for column, name in enumerate(head_names) if name in names.gate]
+        self.register_buffer("gate_columns", torch.tensor(gate_columns, dtype=torch.long), persistent=False)
+        self.linear = nn.Linear(len(head_names), INNER_FOLDS).requires_grad_(False)
+        self.hidden = nn.Linear(len(head_names), INNER_FOLDS * HIDDEN)
+        self.out = nn.Parameter(torch.zeros(INNER_FOLDS, HIDDEN))
+        self.gate = Gate(len(gate_columns), config)
+        self.training_attempts = 1  # which share the gate's prior
 
     def start_from(
-        self, behavioural: nn.Linear, before: Tensor, evidence: Tensor, rows: Rows, cohort: Ints
+        self, regression: nn.Linear, behaviour: Tensor, evidence: Tensor, inputs: ModelInputs, cohort: Ints
     ) -> None:
         """Fit the heads and the gate in turn. A head is a logistic regression of what z_beh leaves.
 
         Where the evidence tells the same as the history, the history should count for less. So a head may
         change each behavioural weight in proportion to its size, and hardly takes up an unused feature.
         """
-        reweighing = 1 / (RELEVANCE * behavioural.weight[0].numpy() ** 2 + LEAST_CHANGE_VARIANCE)
-        ridge = np.hstack([[EVIDENCE_RIDGE] * evidence.shape[1], reweighing, [FREE_RIDGE] * 2])
-        z_beh = behavioural(before)[:, 0]
-        known = np.flatnonzero(rows.evidence.any(axis=1))
-        x, context = (
-            each[known] for each in self._inputs(z_beh - torch.from_numpy(rows.prior), before, evidence)
+        behaviour_ridge = ridge_by_size(regression.weight[0].numpy(), LEAST_CHANGE_VARIANCE)
+        ridge = np.hstack([[EVIDENCE_RIDGE] * evidence.shape[1], behaviour_ridge, FREE_RIDGE, FREE_RIDGE])
+        z_beh = regression(behaviour).squeeze(-1)
+        x = _head_inputs(evidence, behaviour, z_beh - torch.from_numpy(inputs.difficulty_logit))
+
+        known = np.flatnonzero(inputs.evidence.any(axis=1))
+        x, z_beh, correct, inner_fold = (
+            x[known],
+            z_beh[known],
+            inputs.correct[known],
+            inputs.inner_fold[known],
         )
-        z_beh, correct, part = z_beh[known], rows.correct[known], rows.part[known]
+        gate_inputs = x[:, self.gate_columns]
 
         def fit_heads() -> Tensor:
+            """Returns each row's correction, by the head that has not seen it."""
             with torch.no_grad():
-                design = (
-                    nn.functional.pad(x, (0, 1), value=1) * _trust(self.gate(context)[1])[:, None]
-                ).numpy()
-            for head in range(PARTS):
-                own = part != head
-                weights = fit_logistic(design[own], correct[own], ridge, z_beh.numpy()[own])
-                start_linear(self.linear, head, weights)
-            return self.linear(x)[np.arange(len(x)), part.astype(int)]
+                _, alpha = self.gate(gate_inputs)
+                design = (nn.functional.pad(x, (0, 1), value=1) * _trust(alpha)[:, None]).numpy()
+            for head in range(INNER_FOLDS):
+                rows = inner_fold != head
+                weights = fit_logistic(design[rows], correct[rows], ridge, offset=z_beh.numpy()[rows])
+                set_weights(self.linear, head, weights)
+            return self.linear(x)[np.arange(len(x)), inner_fold.astype(int)]
 
-        unseen = fit_heads()
+        correction = fit_heads()
         for _ in range(ROUNDS):
-            curvature = z_beh.sigmoid() * (-z_beh).sigmoid() * (REACH * unseen).square()
-            gap = _gap(z_beh, unseen, torch.from_numpy(correct))
-            self.gate.settle(context, gap, curvature, torch.from_numpy(cohort[known]).long())
-            unseen = fit_heads()
+            curvature = z_beh.sigmoid() * (-z_beh).sigmoid() * (REACH * correction).square()
+            gap = _gap(z_beh, correction, torch.from_numpy(correct))
+            self.gate.settle(gate_inputs, gap, curvature, torch.from_numpy(cohort[known]).long())
+            correction = fit_heads()
 
-    def _inputs(self, gain: Tensor, before: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
-        """The heads', and the gate's. `gain` is what the student's history adds to the item's difficulty."""
-        return (
-            torch.cat([evidence, before, gain[..., None]], dim=-1),
-            torch.cat([evidence[..., self.steady], before[..., :1]], dim=-1),
-        )
-
-    def forward(self, behavioural: Tensor, before: Tensor, evidence: Tensor, batch: Batch) -> Output:
+    def forward(self, behavioural: Tensor, behaviour: Tensor, evidence: Tensor, batch: Batch) -> Output:
         z_beh, known = behavioural.detach(), batch.evidence.any(-1)
-        x, context = self._inputs(z_beh - batch.prior, before, evidence)
-        hidden = self.hidden(x).tanh().unflatten(-1, (PARTS, HIDDEN))
+        x = _head_inputs(evidence, behaviour, z_beh - batch.difficulty_logit)
+        hidden = self.hidden(x).tanh().unflatten(-1, (INNER_FOLDS, HIDDEN))
         corrections = (self.linear(x) + (hidden * self.out).mean(-1)).float() * known[..., None]
-        policy, alpha = self.gate(context)
+        policy, alpha = self.gate(x[..., self.gate_columns])
         if not self.training:
             return Output(z_beh + _trust(alpha) * corrections.mean(-1), alpha.masked_fill(~known, 1))
 
-        own = batch.part[..., None] == torch.arange(PARTS, device=x.device)
+        is_unseen = batch.inner_fold[..., None] == torch.arange(INNER_FOLDS, device=x.device)  # by each head
         fused = z_beh[..., None] + _trust(alpha.detach())[..., None] * corrections
-        heads = (log_loss(fused, batch.correct[..., None]) * ~own).sum(-1)
-        loss = ((log_loss(behavioural, batch.correct) + heads) * batch.scored).sum()
-        gap = _gap(z_beh, (corrections.detach() * own).sum(-1), batch.correct)
-        loss = loss + self.gate.loss(policy, alpha, gap, batch.cohort, batch.scored & known)
-        loss = loss + self.gate.prior() * batch.scored.sum() / self.attempts
-        return Output((fused * own).sum(-1), alpha, loss)
+        heads_loss = (log_loss(fused, batch.correct[..., None]) * ~is_unseen).sum(-1)
+        answers_loss = ((log_loss(behavioural, batch.correct) + heads_loss) * batch.scored).sum()
+        gap = _gap(z_beh, (corrections.detach() * is_unseen).sum(-1), batch.correct)
+        gate_loss = self.gate.loss(policy, alpha, gap, batch.cohort, batch.scored & known)
+        prior_loss = self.gate.prior() * batch.scored.sum() / self.training_attempts
+        return Output((fused * is_unseen).sum(-1), alpha, answers_loss + gate_loss + prior_loss)
+
+
+def _head_inputs(evidence: Tensor, behaviour: Tensor, history_gain: Tensor) -> Tensor:
+    """`history_gain` is what the student's history adds to the logit of difficulty alone."""
+    return torch.cat([evidence, behaviour, history_gain[..., None]], dim=-1)
 
 
 def _trust(alpha: Tensor) -> Tensor:

@@ -32,24 +32,24 @@ class Gate(nn.Module):
         self.register_buffer("gap_sum", torch.zeros(COHORTS), persistent=False)
         self.register_buffer("gap_count", torch.zeros(COHORTS), persistent=False)
 
-    def forward(self, context: Tensor) -> tuple[Beta, Tensor]:
+    def forward(self, features: Tensor) -> tuple[Beta, Tensor]:
         """The policy, and the α that prediction uses."""
-        lean, firmness = (context @ self.weight[:-1] + self.weight[-1]).float().unbind(-1)
-        mean = 0.01 + 0.98 * torch.sigmoid(lean)
-        concentration = 4 + 20 * torch.sigmoid(firmness)
+        mean_logit, concentration_logit = (features @ self.weight[:-1] + self.weight[-1]).float().unbind(-1)
+        mean = 0.01 + 0.98 * torch.sigmoid(mean_logit)
+        concentration = 4 + 20 * torch.sigmoid(concentration_logit)
         policy = Beta(mean * concentration, (1 - mean) * concentration, validate_args=False)
         is_fixed = self.config.learner == "fixed"
         return policy, torch.full_like(mean, self.config.fixed_alpha) if is_fixed else mean
 
-    def settle(self, context: Tensor, gap: Gap, curvature: Tensor, cohort: Tensor) -> None:
+    def settle(self, features: Tensor, gap: Gap, curvature: Tensor, cohort: Tensor) -> None:
         """Newton steps on the policy's mean, over all these attempts at once. `curvature` is ∂²gap/∂α².
 
         The rubric's scores rise and fall together, and trust lies in their small differences. Plain
         gradient steps would not find those before a small term's training ends.
         """
-        inputs = nn.functional.pad(context, (0, 1), value=1)
+        inputs = nn.functional.pad(features, (0, 1), value=1)
         for size in SETTLING_STEPS if self.weight.requires_grad else ():
-            policy, alpha = self(context)
+            policy, alpha = self(features)
             loss = self.loss(policy, alpha, gap, cohort, torch.ones_like(alpha, dtype=torch.bool))
             (gradient,) = torch.autograd.grad(loss + self.prior(), self.weight)
             with torch.no_grad():

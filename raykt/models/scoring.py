@@ -1,30 +1,45 @@
-"""Running a trained network over rows."""
+"""Running a trained network over its inputs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
 
+from raykt.features import ModelInputs
 from raykt.models.batching import Batcher, Windows
 from raykt.models.network import Network
-from raykt.models.rows import Rows
 from raykt.schema import Floats
 
 SCORING_BATCH = 4096
 
 
+@dataclass(frozen=True)
+class Predictions:
+    """For each row. NaN where no window scored it, and α also where there is no gate."""
+
+    logit: Floats
+    alpha: Floats
+
+    @classmethod
+    def join(cls, blocks: Iterable[Self]) -> Self:
+        each = [cls(np.empty(0, np.float32), np.empty(0, np.float32)), *blocks]
+        return cls(np.concatenate([one.logit for one in each]), np.concatenate([one.alpha for one in each]))
+
+
 @torch.no_grad()
-def score(network: Network, rows: Rows, windows: Windows) -> tuple[Floats, Floats]:
-    """Each row's logit and α. They are NaN where no window scores it, or there is no gate."""
+def score(network: Network, inputs: ModelInputs, windows: Windows) -> Predictions:
     network.eval()
     device = network.out.weight.device
-    # Places that are not scored are written to a spare last column.
-    result = torch.full((2, len(rows.correct) + 1), torch.nan, device=device)
-    for batch, row in Batcher(rows, windows, SCORING_BATCH, device).batches():
+    # Places that are not scored are written to a spare last entry.
+    logit, alpha = torch.full((2, len(inputs.correct) + 1), torch.nan, device=device)
+    for batch, row in Batcher(inputs, windows, SCORING_BATCH, device).batches():
         output, target = network(batch), torch.where(batch.scored, row, -1)
-        result[0, target] = output.logit
+        logit[target] = output.logit
         if output.alpha is not None:
-            result[1, target] = output.alpha
-    logit, alpha = result[:, :-1].cpu().numpy()
-    return logit, alpha
+            alpha[target] = output.alpha
+    return Predictions(logit[:-1].cpu().numpy(), alpha[:-1].cpu().numpy())
 
 
 def total_log_loss(logit: Floats, correct: np.ndarray) -> float:

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raykt.models import Practice, memberships, pairs
-from raykt.predict.answer import block_probabilities
+from raykt.features import Histories, memberships, row_label_pairs, with_rows
+from raykt.predict.answer import block_probabilities, inputs_of
 from raykt.predict.saved import SavedModel
 from raykt.schema import Ints, TaskMap, student_starts
 
@@ -16,19 +16,21 @@ QUESTIONS_AT_ONCE = 500_000
 
 
 def mastery(
-    model: SavedModel, practice: Practice, all_skills: bool = False, map_tasks: TaskMap = starmap
+    model: SavedModel, histories: Histories, all_skills: bool = False, map_tasks: TaskMap = starmap
 ) -> Iterator[pa.Table]:
     """A row for each student and each skill that they have practised, or each skill of all; in blocks."""
-    _, skills = memberships(practice.attempts, "skill_id")
-    blocks = practice.inputs().blocks(most=max(1, QUESTIONS_AT_ONCE // len(skills)) if all_skills else None)
+    _, skills = memberships(histories.attempts, "skill_id")
+    blocks = inputs_of(model, histories).blocks(
+        most_students=max(1, QUESTIONS_AT_ONCE // len(skills)) if all_skills else None
+    )
     return map_tasks(_block, ((model, block, skills, all_skills) for block in blocks))
 
 
-def _block(model: SavedModel, practice: Practice, skills: pa.Array, all_skills: bool) -> pa.Table:
-    attempts = practice.attempts
+def _block(model: SavedModel, histories: Histories, skills: pa.Array, all_skills: bool) -> pa.Table:
+    attempts = histories.attempts
     starts = student_starts(attempts)
     weights, labels = memberships(attempts, "skill_id")
-    row, label = pairs(weights)
+    row, label = row_label_pairs(weights)
     skill = pc.index_in(labels, skills).to_numpy()[label]
     keys = (np.searchsorted(starts, row, side="right") - 1) * len(skills) + skill
     practised, last, count = np.unique(keys[::-1], return_index=True, return_counts=True)
@@ -44,20 +46,20 @@ def _block(model: SavedModel, practice: Practice, skills: pa.Array, all_skills: 
     }
     if "unit" in attempts.column_names:  # the skill is asked in the unit where it was last practised
         questions["unit"] = attempts["unit"].take(pa.array(last_row, mask=last_row < 0))
-    joined, question_rows = _with_questions(practice, pa.table(questions), starts[student + 1])
+    joined, question_rows = _with_questions(histories, pa.table(questions), starts[student + 1])
     return pa.table(
         {name: questions[name].cast(pa.string()) for name in ("student_id", "skill_id")}
         | {"p": block_probabilities(model, joined, questions_only=True)[question_rows], "attempts": counts}
     )
 
 
-def _with_questions(practice: Practice, questions: pa.Table, before: Ints) -> tuple[Practice, Ints]:
+def _with_questions(histories: Histories, questions: pa.Table, before: Ints) -> tuple[Histories, Ints]:
     """Each question is put in before its row of `before`. Also returns the rows that the questions take."""
-    count = len(practice.attempts)
+    count = len(histories.attempts)
     order = np.insert(np.arange(count), before, count + np.arange(len(questions)))
     new_row = np.argsort(order)
-    joined = pa.concat_tables([practice.attempts, questions], promote_options="default").combine_chunks()
-    scores = practice.scores
+    joined = pa.concat_tables([histories.attempts, questions], promote_options="default").combine_chunks()
+    scores = histories.scores
     if scores is not None:
-        scores = scores.drop_columns("row").add_column(0, "row", [new_row[scores["row"].to_numpy()]])
-    return Practice(joined.take(order), scores), new_row[count:]
+        scores = with_rows(scores, new_row[scores["row"].to_numpy()])
+    return Histories(joined.take(order), scores), new_row[count:]

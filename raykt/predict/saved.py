@@ -1,5 +1,7 @@
 """A run's `models/` folder: safetensors and JSON, enough to predict on any machine."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,18 +10,21 @@ import safetensors.numpy
 import torch
 
 from raykt.config.train import ModelConfig
+from raykt.errors import DamagedError
 from raykt.extract import Judge
-from raykt.models import Catalog, Network
-from raykt.predict.migrate import from_format_1
+from raykt.features import Featurizer, from_saved, to_saved
+from raykt.models import Network
+from raykt.predict import format_2
 from raykt.schema import Ints
-from raykt.store import FORMAT, Location
+from raykt.store import FORMAT, Location, read_checked, read_model_index, to_json
+from raykt.train import Trained
 
 
 @dataclass(frozen=True)
-class Member:
-    """The model of one fold."""
+class Predictor:
+    """One trained network, with the featurizer that feeds it."""
 
-    catalog: Catalog
+    featurizer: Featurizer
     network: Network
     config: ModelConfig
 
@@ -27,56 +32,74 @@ class Member:
 @dataclass(frozen=True)
 class SavedModel:
     name: str
-    members: dict[int, Member]  # by fold
+    folds: dict[int, Predictor]
     judge: Judge | None  # None where the model reads no dialogue
     student_hashes: np.ndarray  # of the run's students, sorted
-    scored_in: Ints  # each one's fold, or -1 for a student whom every member trained on
+    scored_in: Ints  # each one's fold, or -1 for a student whom every fold trained on
 
 
-def save_models(
-    folder: Location,
-    catalogs: dict[int, Catalog],
-    networks: dict[str, dict[int, tuple[dict[str, Any], dict[str, np.ndarray]]]],
-    judge: Judge | None,
-    student_hashes: np.ndarray,
-    scored_in: Ints,
-) -> None:
-    """`networks` holds each model's and fold's facts (with `sizes` and `config`) and weights."""
-    order = np.argsort(student_hashes)
-    students = {"hash": student_hashes[order], "scored_in": scored_in[order].astype(np.int8)}
-    (folder / "students.safetensors").write(safetensors.numpy.save(students))
-    for fold, catalog in catalogs.items():
-        (folder / f"fold-{fold}/catalog.json").write_json(catalog.to_json())
-        (folder / f"fold-{fold}/catalog.safetensors").write(safetensors.numpy.save(catalog.arrays))
-    index: dict[str, dict[int, Any]] = {name: {} for name in networks}
-    for name, folds in networks.items():
-        for fold, (facts, weights) in folds.items():
-            index[name][fold] = {"sizes": facts["sizes"], "config": facts["config"]}
-            _weights_file(folder, fold, name).write(safetensors.numpy.save(weights))
+def save_models(folder: Location, trained: Trained, judge: Judge | None) -> None:
+    digests = {}
+
+    def write(path: str, content: bytes) -> None:
+        (folder / path).write(content)
+        digests[path] = hashlib.sha256(content).hexdigest()
+
+    split, order = trained.split, np.argsort(trained.split.hashes)
+    students: dict[str, np.ndarray] = {
+        "hash": split.hashes[order],
+        "scored_in": split.scored_in[order].astype(np.int8),
+    }
+    write("students.safetensors", safetensors.numpy.save(students))
+    for fold, featurizer in trained.featurizers.items():
+        described, arrays = to_saved(featurizer)
+        write(f"fold-{fold}/features.json", to_json(described))
+        write(f"fold-{fold}/features.safetensors", safetensors.numpy.save(arrays))
+    models: dict[str, dict[int, Any]] = {name: {} for name in trained.results}
+    for name, folds in trained.results.items():
+        for fold, result in folds.items():
+            models[name][fold] = {"config": result.facts["config"]}
+            write(_weights_path(fold, name), safetensors.numpy.save(result.weights))
     (folder / "models.json").write_json(
-        {"format": FORMAT, "judge": judge and judge.model_dump(mode="json"), "models": index}
+        {
+            "format": FORMAT,
+            "judge": judge and judge.model_dump(mode="json"),
+            "models": models,
+            "files": digests,
+        }
     )
 
 
 def load_model(folder: Location, name: str) -> SavedModel:
-    index = (folder / "models.json").read_json()
-    members = {}
-    for fold, facts in index["models"][name].items():
-        arrays = safetensors.numpy.load((folder / f"fold-{fold}/catalog.safetensors").read())
-        weights = safetensors.numpy.load(_weights_file(folder, fold, name).read())
-        if "format" not in index:
-            from_format_1(facts, arrays, weights)
-        config = ModelConfig.model_validate(facts["config"])
-        with torch.random.fork_rng(devices=[]):  # building draws numbers, and the caller's are not ours
-            network = Network(name, facts["sizes"], config)
-        network.load_state_dict({key: torch.from_numpy(weight) for key, weight in weights.items()})
-        catalog = Catalog.from_json((folder / f"fold-{fold}/catalog.json").read_json(), arrays)
-        members[int(fold)] = Member(catalog, network, config)
-    reads_dialogues = index["judge"] is not None and not name.endswith("/baseline")
-    students = safetensors.numpy.load((folder / "students.safetensors").read())
-    judge = Judge.model_validate(index["judge"]) if reads_dialogues else None
-    return SavedModel(name, members, judge, students["hash"], students["scored_in"])
+    """Raises a DamagedError unless the model's files are as they were written."""
+    index = read_model_index(folder)
+    try:
+        folds = {int(fold): _load_predictor(folder, index, name, fold) for fold in index["models"][name]}
+        reads_dialogues = index["judge"] is not None and not name.endswith("/baseline")
+        judge = Judge.model_validate(index["judge"]) if reads_dialogues else None
+        students = safetensors.numpy.load(read_checked(folder, index, "students.safetensors"))
+        return SavedModel(name, folds, judge, students["hash"], students["scored_in"])
+    except (KeyError, ValueError, RuntimeError) as error:
+        raise DamagedError(f"The files of {name} in {folder} do not fit together.") from error
 
 
-def _weights_file(folder: Location, fold: int, name: str) -> Location:
-    return folder / f"fold-{fold}/{name.replace('/', '-')}.safetensors"
+def _load_predictor(folder: Location, index: dict[str, Any], name: str, fold: str) -> Predictor:
+    def arrays(path: str) -> dict[str, np.ndarray]:
+        return safetensors.numpy.load(read_checked(folder, index, path))
+
+    config = ModelConfig.model_validate(index["models"][name][fold]["config"])
+    weights = arrays(_weights_path(fold, name))
+    stem = f"fold-{fold}/{'catalog' if index['format'] == 2 else 'features'}"
+    described, state = json.loads(read_checked(folder, index, f"{stem}.json")), arrays(f"{stem}.safetensors")
+    if index["format"] == 2:
+        described, state = format_2.restate_features(described, state, config.history_features)
+        weights = format_2.restate_weights(weights)
+    featurizer = from_saved(described, state)
+    with torch.random.fork_rng(devices=[]):  # building draws numbers, and the caller's are not ours
+        network = Network(name, featurizer.names, config)
+    network.load_state_dict({key: torch.from_numpy(weight) for key, weight in weights.items()})
+    return Predictor(featurizer, network, config)
+
+
+def _weights_path(fold: int | str, name: str) -> str:
+    return f"fold-{fold}/{name.replace('/', '-')}.safetensors"

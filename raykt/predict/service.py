@@ -10,9 +10,9 @@ from raykt.config import Config
 from raykt.console import say
 from raykt.errors import InputError
 from raykt.extract import extract
+from raykt.features import Histories
 from raykt.ingest import Attempts, Inputs, read_attempts
-from raykt.models import Practice
-from raykt.predict.answer import NEW, probabilities, standing, unseen
+from raykt.predict.answer import NEW, held_out_by, probabilities, unseen
 from raykt.predict.saved import SavedModel, load_model
 from raykt.schema import student_starts
 from raykt.store import Term, champion, manifest_of, model_of
@@ -53,8 +53,8 @@ def predict(served: Served, inputs: Inputs, config: Config) -> tuple[pa.Table, A
     elif model.judge is not None:
         say(f"No dialogues were given. {model.name} answers better with them.")
     answers = {
-        "p": probabilities(model, Practice(table, scores)),
-        "new_student": np.repeat(standing(model, table) == NEW, np.diff(student_starts(table))),
+        "p": probabilities(model, Histories(table, scores)),
+        "new_student": np.repeat(held_out_by(model, table) == NEW, np.diff(student_starts(table))),
         "new_item": unseen(model, table, "item_id"),
         "new_skill": unseen(model, table, "skill_id"),
     } | ({"synthetic_model": np.ones(len(table), bool)} if served.synthetic else {})

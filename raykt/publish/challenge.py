@@ -8,8 +8,8 @@ from raykt.config import Config
 from raykt.errors import RayktError, StoreError
 from raykt.evaluate import Decision, decide, shrinkage
 from raykt.extract import Judge, extract
-from raykt.models import Practice
-from raykt.predict import load_model, probabilities, standing
+from raykt.features import Histories
+from raykt.predict import held_out_by, load_model, probabilities
 from raykt.schema import TaskMap, student_starts
 from raykt.store import File, Manifest, Move, Term, manifest_of, moves
 from raykt.train import Trained
@@ -17,7 +17,7 @@ from raykt.train import Trained
 
 @dataclass(frozen=True)
 class Challenger:
-    practice: Practice
+    histories: Histories
     trained: Trained
     judge: Judge | None
     dialogues: list[File]
@@ -46,18 +46,18 @@ def challenge(
         ):
             return Decision(False, reason, {})
         model = load_model(term.runs / holder.run_id / "models", holder.model)
-        practice = challenger.practice
-        fair &= standing(model, practice.attempts) != -1
+        histories = challenger.histories
+        fair &= held_out_by(model, histories.attempts) != -1
         if model.judge is not None and model.judge != challenger.judge:
             try:  # a model is fed only the kind of scores that it trained on
-                scores = extract(challenger.dialogues, practice.attempts, config, judge=model.judge).scores
+                scores = extract(challenger.dialogues, histories.attempts, config, judge=model.judge).scores
             except StoreError:
                 raise
             except RayktError as error:
                 reason = f"It cannot be compared with the champion, whose dialogue engine failed. {error}"
                 return Decision(False, f"{reason} To switch engines, use `raykt promote`.", {})
-            practice = Practice(practice.attempts, scores)
-        holder_p = probabilities(model, practice.inputs().of(fair), challenger.map_tasks)
+            histories = Histories(histories.attempts, scores)
+        holder_p = probabilities(model, histories.of_students(fair), challenger.map_tasks)
     rows = np.repeat(fair[scored], np.diff(student_starts(test.attempts)))
     p = test.p[challenger.trained.chosen][rows]
     return decide(test.attempts.filter(rows), p, holder_p, config.promotion, config.seed, config.evaluate)

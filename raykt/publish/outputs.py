@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from raykt.extract import Extraction, Judge
+from raykt.features import Histories
 from raykt.ingest import Attempts
-from raykt.models import Practice
 from raykt.predict import load_model, mastery, save_models
 from raykt.schema import REFERENCE, Scored, TaskMap, is_synthetic, steps
 from raykt.spreadsheet import to_csv
@@ -17,31 +17,23 @@ from raykt.train import Trained
 ROWS_AT_ONCE = 500_000
 
 
-def write_models(folder: Location, trained: Trained, judge: Judge | None) -> None:
-    networks = {
-        name: {fold: (result.facts, result.weights) for fold, result in folds.items()}
-        for name, folds in trained.results.items()
-    }
-    save_models(folder, trained.catalogs, networks, judge, trained.split.hashes, trained.split.scored_in)
-
-
 def write_outputs(
     folder: Location,
-    practice: Practice,
+    histories: Histories,
     trained: Trained,
     judge: Judge | None,
     all_skills: bool,
     map_tasks: TaskMap,
 ) -> None:
-    write_models(folder / "models", trained, judge)
+    save_models(folder / "models", trained, judge)
     # From the files just written, which also shows that they can be read back.
     chosen = load_model(folder / "models", trained.chosen)
     tables = {
         "predictions": _predictions(trained.test),
-        "mastery": mastery(chosen, practice, all_skills, map_tasks),
+        "mastery": mastery(chosen, histories, all_skills, map_tasks),
     }
     for name, blocks in tables.items():
-        if is_synthetic(practice.attempts):
+        if is_synthetic(histories.attempts):
             blocks = (table.append_column("synthetic", [np.ones(len(table), bool)]) for table in blocks)
         (folder / f"{name}.parquet").write_blocks(blocks)
 

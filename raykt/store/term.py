@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from raykt.errors import InputError, StoreError
 from raykt.store.location import Location, to_json
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ from typing import TypeVar
 import numpy as np
 import torch
 from torch import distributed, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from raykt.config.train import ModelConfig
 from raykt.errors import RayktError
-from raykt.models import Batcher, Network, Rows, Sizes, attempt_windows, score, total_log_loss
+from raykt.features import FeatureNames, ModelInputs
+from raykt.models import Batcher, Network, attempt_windows, log_loss, score, total_log_loss
 from raykt.schema import Ints
 from raykt.train.shards import Shard
 
@@ -25,21 +27,20 @@ PATIENCE_EPOCHS = 3
 
 
 @dataclass(frozen=True)
-class Share:
+class WorkerData:
     """What one worker trains and validates on, in memory."""
 
-    train: Rows
+    train: ModelInputs
     cohort: Ints  # each training row's volume cohort
-    validation: Rows | None
-    sizes: Sizes
+    validation: ModelInputs | None
+    names: FeatureNames
 
     @classmethod
-    def read(cls, shard: Shard) -> "Share":
-        train = shard.rows("train")
+    def read(cls, shard: Shard) -> "WorkerData":
+        train = shard.inputs("train")
         assert train is not None
-        sources = [len(names) for names in shard.evidence]
-        sizes = Sizes(before=train.before.shape[1], sources=sources, skills=shard.skills, items=shard.items)
-        return cls(train, np.repeat(shard.cohorts, np.diff(train.starts)), shard.rows("validation"), sizes)
+        cohort = np.repeat(shard.cohorts, np.diff(train.starts))
+        return cls(train, cohort, shard.inputs("validation"), shard.names)
 
 
 def _workers() -> int:
@@ -56,27 +57,27 @@ def gather(value: T) -> list[T]:
 
 
 def fit(
-    name: str, share: Share, config: ModelConfig, seed: int, device: torch.device
+    name: str, data: WorkerData, config: ModelConfig, seed: int, device: torch.device
 ) -> tuple[Network, list[dict[str, float | None]]]:
     """The averaged weights at their best epoch on the validation students, and the training curve."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    network = Network(name, share.sizes, config)
-    network.start_from(share.train, share.cohort)
+    network = Network(name, data.names, config)
+    network.start_from(data.train, data.cohort)
     network.to(device)
     # Wrapping gives every worker the first one's start, and averages their gradients.
     model = nn.parallel.DistributedDataParallel(network) if _workers() > 1 else network
     average = copy.deepcopy(network).to(device)  # `to` lays an LSTM's copied weights out for cuDNN
 
-    counts = gather(len(share.train.correct))
+    counts = gather(len(data.train.correct))
     budget = min(config.batch_attempts, max(16, max(counts) // MIN_STEPS_PER_EPOCH))
-    batcher = Batcher(share.train, attempt_windows(share.train, config), budget, device, share.cohort)
+    batcher = Batcher(data.train, attempt_windows(data.train, config), budget, device, data.cohort)
     steps = max(gather(len(batcher)))  # workers step together, however unevenly the students divide
     on_gpu = device.type == "cuda"
     optimizer = _optimizer(network, config)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 0.05, total_iters=min(steps // 2, WARM_UP_STEPS))
-    weights, averages = ([weight.detach() for weight in each.parameters()] for each in (network, average))
-    taken = 0
+    weights, averages = list(network.parameters()), list(average.parameters())
+    steps_taken = 0
 
     curve: list[dict[str, float | None]] = []
     best_loss, best_epoch, best = math.inf, 0, average.state_dict()
@@ -90,14 +91,15 @@ def fit(
             (output.loss / budget).backward()  # a fixed divisor weighs all attempts alike
             optimizer.step()
             schedule.step()
-            taken += 1
-            torch._foreach_lerp_(averages, weights, min(1.0, AVERAGE_RECENCY / taken))
-            losses = nn.functional.softplus(output.logit.detach() * (1 - 2 * batch.correct))
+            steps_taken += 1
+            # Not through AveragedModel, which makes the host wait for the GPU at every step.
+            get_ema_multi_avg_fn(decay=max(0.0, 1 - AVERAGE_RECENCY / steps_taken))(averages, weights, None)
+            losses = log_loss(output.logit.detach(), batch.correct)
             totals += torch.stack([(losses * batch.scored).sum(), batch.scored.sum()])
         loss_sum, attempts = np.sum(gather(totals.tolist()), axis=0)
         if not math.isfinite(loss_sum):
             raise RayktError(f"Training {name} diverged. Lower train.model.learning_rate.")
-        loss = validation_loss(average, share.validation, config)
+        loss = validation_loss(average, data.validation, config)
         curve.append({"epoch": epoch, "train_loss": float(loss_sum / attempts), "validation_loss": loss})
         if loss is None or loss < best_loss:
             best_loss, best_epoch, best = loss or math.inf, epoch, copy.deepcopy(average.state_dict())
@@ -119,11 +121,11 @@ def _optimizer(network: Network, config: ModelConfig) -> torch.optim.Optimizer:
     )
 
 
-def validation_loss(network: Network, rows: Rows | None, config: ModelConfig) -> float | None:
+def validation_loss(network: Network, inputs: ModelInputs | None, config: ModelConfig) -> float | None:
     """The mean log loss over all workers' validation rows, if there are any."""
     own = (0.0, 0)
-    if rows is not None:
-        logit, _ = score(network, rows, attempt_windows(rows, config))
-        own = total_log_loss(logit, rows.correct), len(logit)
+    if inputs is not None:
+        logit = score(network, inputs, attempt_windows(inputs, config)).logit
+        own = total_log_loss(logit, inputs.correct), len(logit)
     total, count = np.sum(gather(own), axis=0)
     return float(total / count) if count else None

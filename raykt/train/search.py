@@ -11,7 +11,7 @@ from raykt.train.trial import Result, Trial
 
 THINNING = 3  # every setting trains for a third of its epochs, and the best third then trains in full
 
-Run = Callable[[str, list[Trial]], list[Result]]
+RunTrials = Callable[[str, list[Trial]], list[Result]]
 
 
 def settings(default: ModelConfig, count: int, seed: int) -> list[ModelConfig]:
@@ -31,7 +31,7 @@ def settings(default: ModelConfig, count: int, seed: int) -> list[ModelConfig]:
     return [default, *(neighbour() for _ in range(count - 1))]
 
 
-def search(contests: list[list[Trial]], run: Run) -> list[Result]:
+def search(contests: list[list[Trial]], run: RunTrials) -> list[Result]:
     """The best result of each contest: one model's trials on one fold, the default first.
 
     The rounds wait for all their trials, so which are stopped does not depend on the order they finish in.

@@ -1,4 +1,4 @@
-"""A fold's features as files in the store, one for each block of students, and which worker reads which.
+"""A fold's inputs as files in the store, one for each block of students, and which worker reads which.
 
 So they outlast the loss of a node, and no process ever holds more than one worker's.
 """
@@ -10,104 +10,106 @@ import numpy as np
 import safetensors.numpy
 
 from raykt.evaluate import volume_cohorts
-from raykt.models import Catalog, Practice, Rows, featurize, fit_catalog, join_rows, student_parts
+from raykt.features import FeatureNames, Featurizer, Histories, ModelInputs, join_inputs
 from raykt.schema import Flags, Floats, Ints, TaskMap, student_starts
 from raykt.store import Location
-from raykt.train.split import Split
-
-SIDES = "train", "validation", "scored"
 
 
 @dataclass(frozen=True)
 class Shard:
     """All that one worker reads."""
 
-    files: dict[str, list[Location]]  # by side; consecutive runs of students, so results join in table order
+    files: dict[str, list[Location]]  # by side; consecutive students, so that results join in table order
     attempts: dict[str, int]  # by side
     cohorts: Ints  # each training student's volume cohort
-    evidence: list[list[str]]  # the names of each source's values
-    skills: int  # embeddings
-    items: int
+    names: FeatureNames
 
-    def blocks(self, side: str) -> Iterator[Rows]:
-        return (Rows(**safetensors.numpy.load(file.read())) for file in self.files[side])
+    def blocks(self, side: str) -> Iterator[ModelInputs]:
+        return (ModelInputs(**safetensors.numpy.load(file.read())) for file in self.files[side])
 
-    def rows(self, side: str) -> Rows | None:
-        return join_rows(self.blocks(side), self.attempts[side]) if self.files[side] else None
+    def inputs(self, side: str) -> ModelInputs | None:
+        return join_inputs(self.blocks(side), self.attempts[side]) if self.files[side] else None
 
 
 @dataclass(frozen=True)
 class Fold:
-    catalog: Catalog
+    featurizer: Featurizer
     shards: list[Shard]  # by worker
-    reference: dict[str, Floats]  # difficulty alone, as a result. In place of α: whether evidence is known
+    # For the rows of the validation and scored sides:
+    difficulty_logit: dict[str, Floats]
+    evidence_known: dict[str, Flags]
 
 
 def prepare_fold(
-    practice: Practice,
-    split: Split,
-    fold: int,
-    history: bool,
+    histories: Histories,
+    sides: dict[str, Flags],
+    families: list[str],
     workers: int,
     folder: Location,
     map_tasks: TaskMap,
 ) -> Fold:
-    (catalog,) = map_tasks(_catalog, [(practice, split.scored_in != fold)])
-    lengths = np.diff(student_starts(practice.attempts))
-    sides = dict(zip(SIDES, split.roles(fold), strict=True))
+    """`sides` holds the students who train, validate and are scored."""
+    (featurizer,) = map_tasks(_fit, [(histories, ~sides["scored"], families)])
+    lengths = np.diff(student_starts(histories.attempts))
     cohort = np.zeros(len(lengths), np.int8)
     cohort[sides["train"]] = volume_cohorts(lengths[sides["train"]])[0]
     owned = {side: list(divide(students, lengths, workers)) for side, students in sides.items()}
     shards = [
         Shard(
-            {side: [] for side in SIDES},
-            {side: int(lengths[owned[side][worker]].sum()) for side in SIDES},
-            cohort[owned["train"][worker]],
-            [catalog.rubric, catalog.aux],
-            catalog.embeddings("skill_id"),
-            catalog.embeddings("item_id"),
+            files={side: [] for side in sides},
+            attempts={side: int(lengths[owned[side][worker]].sum()) for side in sides},
+            cohorts=cohort[owned["train"][worker]],
+            names=featurizer.names,
         )
         for worker in range(workers)
     ]
 
     def jobs() -> Iterator[tuple]:
-        for side in SIDES:
+        for side in sides:
             for worker, shard in enumerate(shards):
-                for number, block in enumerate(practice.blocks(owned[side][worker])):
-                    file = folder / f"fold{fold}.{side}.{worker}.{number}.safetensors"
+                for number, block in enumerate(histories.blocks(owned[side][worker])):
+                    file = folder / f"{side}.{worker}.{number}.safetensors"
                     shard.files[side].append(file)
-                    yield block, catalog, history, side, file
+                    yield block, featurizer, side, file
 
-    outputs = np.hstack(list(map_tasks(_write_block, jobs())))
-    validation, scored = np.split(outputs, [lengths[sides["validation"]].sum()], axis=1)
-    return Fold(catalog, shards, {"validation": validation, "scored": scored})
+    logits = {side: [np.empty(0, np.float32)] for side in ("validation", "scored")}
+    known = {side: [np.empty(0, bool)] for side in logits}
+    for side, logit, evidence_known in map_tasks(_write_block, jobs()):
+        if side in logits:
+            logits[side].append(logit)
+            known[side].append(evidence_known)
+    return Fold(
+        featurizer,
+        shards,
+        difficulty_logit={side: np.concatenate(blocks) for side, blocks in logits.items()},
+        evidence_known={side: np.concatenate(blocks) for side, blocks in known.items()},
+    )
 
 
 def divide(students: Flags, lengths: Ints, workers: int) -> Iterator[Flags]:
-    """Runs of about equal attempts. None is empty unless there are fewer students than workers."""
+    """Consecutive students, with about equal attempts. No worker gets none unless there are too few."""
     members = np.flatnonzero(students)
     load = np.cumsum(lengths[members])
     start = 0
     for worker in range(1, workers + 1):
-        fair = np.searchsorted(load, lengths[members].sum() * worker / workers, side="right")
-        stop = max(start + 1, min(int(fair), len(members) - (workers - worker)))
+        even_stop = np.searchsorted(load, lengths[members].sum() * worker / workers, side="right")
+        latest_stop = len(members) - (workers - worker)  # which leaves a student for each later worker
+        stop = max(start + 1, min(int(even_stop), latest_stop))
         own = np.zeros_like(students)
         own[members[start:stop]] = True
         start = stop
         yield own
 
 
-def _catalog(practice: Practice, known: Flags) -> Catalog:
-    taught = practice.of(known)
-    return fit_catalog(taught.attempts, taught.scores)
+def _fit(histories: Histories, students: Flags, families: list[str]) -> Featurizer:
+    return Featurizer.fit(histories.of_students(students), families)
 
 
-def _write_block(block: Practice, catalog: Catalog, history: bool, side: str, file: Location) -> Floats:
-    """Returns the reference's outputs, for the rows that need them."""
-    rows = featurize(block, catalog, history, None if side == "scored" else student_parts(block.attempts))
+def _write_block(
+    block: Histories, featurizer: Featurizer, side: str, file: Location
+) -> tuple[str, Floats, Flags]:
+    inputs = featurizer.transform(block, learned_from=side != "scored")
     file.write(
-        safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in vars(rows).items()})
+        safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in vars(inputs).items()})
     )
-    if side == "train":
-        return np.zeros((2, 0), np.float32)
-    return np.stack([rows.prior, rows.evidence.any(axis=1)], dtype=np.float32)
+    return side, inputs.difficulty_logit, np.count_nonzero(inputs.evidence, axis=1) > 0

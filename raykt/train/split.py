@@ -25,13 +25,13 @@ class Split:
     def folds(self) -> list[int]:
         return [int(fold) for fold in np.unique(self.scored_in) if fold >= 0]
 
-    def roles(self, fold: int) -> tuple[Flags, Flags, Flags]:
+    def sides(self, fold: int) -> dict[str, Flags]:
         """The students who train, validate and are scored in this fold."""
         scored = self.scored_in == fold
         validation = self.validates & ~scored
         if not (~scored & ~validation).any():  # a handful of students: training needs them more
             validation = np.zeros_like(validation)
-        return ~scored & ~validation, validation, scored
+        return {"train": ~scored & ~validation, "validation": validation, "scored": scored}
 
 
 def split_students(attempts: pa.Table, config: SplitConfig) -> Split:

@@ -1,7 +1,6 @@
 """The training stage: every model on every fold, and their out-of-sample predictions."""
 
 import uuid
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +10,8 @@ import numpy as np
 from raykt.config.train import TrainConfig
 from raykt.console import say
 from raykt.errors import InputError, StoreError
-from raykt.models import Catalog, Practice, probability
-from raykt.schema import REFERENCE, Flags, Floats, Scored, student_starts
+from raykt.features import FAMILIES, Featurizer, Histories, probability
+from raykt.schema import REFERENCE, Floats, Scored, student_starts
 from raykt.store import Location
 from raykt.train.runners import Runner
 from raykt.train.search import search, settings
@@ -20,11 +19,13 @@ from raykt.train.shards import Fold, prepare_fold
 from raykt.train.split import Split
 from raykt.train.trial import Result, Trial
 
+LISTED_FEATURES = 10
+
 
 @dataclass(frozen=True)
 class Trained:
     split: Split
-    catalogs: dict[int, Catalog]  # by fold
+    featurizers: dict[int, Featurizer]  # by fold
     results: dict[str, dict[int, Result]]  # by model, then by fold
     test: Scored
     validation: Scored
@@ -33,10 +34,10 @@ class Trained:
     reused_trials: int
 
 
-def model_names(config: TrainConfig, practice: Practice) -> tuple[list[str], list[str]]:
+def model_names(config: TrainConfig, histories: Histories) -> tuple[list[str], list[str]]:
     """The models to train, and a note on any that were asked for and cannot be."""
     variants, notes = [name for name in ("baseline", "features", "rl") if name in config.variants], []
-    if variants != ["baseline"] and not practice.has_evidence:
+    if variants != ["baseline"] and not histories.has_evidence:
         variants, notes = ["baseline"], ["There are no dialogues or aux_ columns, so only `baseline` ran."]
     return [
         f"{backbone}/{variant}" for backbone in sorted(set(config.backbones)) for variant in variants
@@ -44,7 +45,7 @@ def model_names(config: TrainConfig, practice: Practice) -> tuple[list[str], lis
 
 
 def train(
-    practice: Practice,
+    histories: Histories,
     split: Split,
     names: list[str],
     config: TrainConfig,
@@ -53,30 +54,30 @@ def train(
     runner: Runner,
 ) -> Trained:
     """Trials whose results are already in `work` are not run again."""
-    fewest = min(int(split.roles(fold)[0].sum()) for fold in split.folds)
+    fewest = min(int(split.sides(fold)["train"].sum()) for fold in split.folds)
     if fewest < runner.workers:
         raise InputError(
             f"{fewest} training students cannot occupy {runner.workers} workers. Lower train.workers."
         )
     features = work / f"features-{uuid.uuid4().hex}"  # the same run, started twice, shares `work`
-    history, inputs = config.model.history_features, practice.inputs()
+    families = config.model.families
+    inputs = histories.with_columns(Featurizer.inputs_read(families))
     try:
         folds = {
-            fold: prepare_fold(inputs, split, fold, history, runner.workers, features, runner.map_tasks)
+            fold: prepare_fold(
+                inputs, split.sides(fold), families, runner.workers, features / str(fold), runner.map_tasks
+            )
             for fold in split.folds
         }
         results, reused = _best_results(folds, names, config, seed, work, runner)
     finally:
         with suppress(StoreError):
             features.delete()
-    outputs = {name: {fold: result.arrays for fold, result in own.items()} for name, own in results.items()}
-    outputs[REFERENCE] = {number: fold.reference for number, fold in folds.items()}
-    test = _pool(practice, outputs, "scored", lambda fold: split.roles(fold)[2])
-    validation = _pool(practice, outputs, "validation", lambda fold: split.roles(fold)[1])
-    models = {name: _facts(list(own.values())) for name, own in results.items()}
+    test, validation = (_scored(histories, split, folds, results, side) for side in ("scored", "validation"))
+    models = {name: _summary(list(own.values())) for name, own in results.items()}
     chosen = min(names, key=lambda name: models[name]["validation_loss"] or np.inf)
-    catalogs = {number: fold.catalog for number, fold in folds.items()}
-    return Trained(split, catalogs, results, test, validation, models, chosen, reused)
+    featurizers = {number: fold.featurizer for number, fold in folds.items()}
+    return Trained(split, featurizers, results, test, validation, models, chosen, reused)
 
 
 def _best_results(
@@ -87,14 +88,15 @@ def _best_results(
 
     def run(label: str, trials: list[Trial]) -> list[Result]:
         nonlocal reused
-        finished = set(work.children())
-        pending = [trial for trial in trials if trial.result not in finished]
+        stored = set(work.children())
+        results = {trial.result: Result.read(trial.result) for trial in trials if trial.result in stored}
+        pending = [trial for trial in trials if results.get(trial.result) is None]
         if len(pending) < len(trials):
             reused += len(trials) - len(pending)
             say(f"{label}: reusing {len(trials) - len(pending)} of {len(trials)} trials from an earlier try")
         if pending:
             runner.run(label, pending)
-        return [Result.read(trial.result) for trial in trials]
+        return [results.get(trial.result) or _just_written(trial) for trial in trials]
 
     tried = settings(config.model, config.trials, seed)
     contests = [
@@ -115,44 +117,63 @@ def _best_results(
     return {name: {fold: next(best) for fold in folds} for name in names}, reused
 
 
-def _pool(
-    practice: Practice,
-    outputs: dict[str, dict[int, dict[str, Floats]]],
+def _just_written(trial: Trial) -> Result:
+    if result := Result.read(trial.result):
+        return result
+    raise StoreError(f"{trial.result} was damaged as it was written. Check the store, and run again.")
+
+
+def _scored(
+    histories: Histories,
+    split: Split,
+    folds: dict[int, Fold],
+    results: dict[str, dict[int, Result]],
     side: str,
-    students: Callable[[int], Flags],
 ) -> Scored:
     """One side's rows over all folds. A student who validates in several gets the mean of their logits."""
-    lengths = np.diff(student_starts(practice.attempts))
-    members = {fold: students(fold) for fold in outputs[REFERENCE]}
-    times = np.sum(list(members.values()), axis=0)
-    anyone = times > 0
-    pooled = {}
-    for name, folds in outputs.items():
-        total = np.zeros((2, lengths[anyone].sum()), np.float32)
-        for fold, arrays in folds.items():
-            total[:, np.repeat(members[fold][anyone], lengths[anyone])] += arrays[side]
-        pooled[name] = total / np.repeat(times[anyone], lengths[anyone]).astype(np.float32)
-    return Scored(
-        practice.of(anyone).attempts,
-        {name: probability(logit) for name, (logit, _) in pooled.items()},
-        {name: alpha for name, (_, alpha) in pooled.items() if name.endswith("/rl")},
-        pooled[REFERENCE][1] > 0,
-    )
+    lengths = np.diff(student_starts(histories.attempts))
+    members = {number: split.sides(number)[side] for number in folds}
+    fold_count = np.sum(list(members.values()), axis=0)
+    in_any = fold_count > 0
+
+    def mean(by_fold: dict[int, np.ndarray]) -> Floats:
+        total = np.zeros(lengths[in_any].sum(), np.float32)
+        for number, values in by_fold.items():
+            total[np.repeat(members[number][in_any], lengths[in_any])] += values
+        return total / np.repeat(fold_count[in_any], lengths[in_any]).astype(np.float32)
+
+    p, alpha = {}, {}
+    for name, by_fold in results.items():
+        predictions = {number: result.predictions(side) for number, result in by_fold.items()}
+        p[name] = probability(mean({number: each.logit for number, each in predictions.items()}))
+        if name.endswith("/rl"):
+            alpha[name] = mean({number: each.alpha for number, each in predictions.items()})
+    p[REFERENCE] = probability(mean({number: fold.difficulty_logit[side] for number, fold in folds.items()}))
+    evidence_known = mean({number: fold.evidence_known[side] for number, fold in folds.items()}) > 0
+    return Scored(histories.of_students(in_any).attempts, p, alpha, evidence_known)
 
 
-def _facts(folds: list[Result]) -> dict[str, Any]:
+def _summary(folds: list[Result]) -> dict[str, Any]:
+    """What the manifest keeps of a model: means over its folds, weighted by their validation attempts."""
     validated = [result for result in folds if np.isfinite(result.loss)]
+    attempts = [len(result.predictions("validation").logit) for result in validated]
 
     def mean(values: list[float]) -> float:
-        return float(
-            np.average(values, weights=[result.arrays["validation"].shape[1] for result in validated])
-        )
+        return float(np.average(values, weights=attempts))
 
-    names = dict.fromkeys(name for result in validated for name in result.facts["importance"])
+    def mean_by_name(fact: str) -> dict[str, float]:
+        names = dict.fromkeys(name for result in validated for name in result.facts[fact])
+        return {name: mean([result.facts[fact].get(name, 0) for result in validated]) for name in names}
+
+    weights = mean_by_name("weights")
+    heaviest = sorted(weights, key=lambda name: -abs(weights[name]))[:LISTED_FEATURES]
     return {
         "validation_loss": mean([result.loss for result in validated]) if validated else None,
         "curves": [result.facts["curve"] for result in folds],
-        "importance": {
-            name: mean([each.facts["importance"].get(name, 0) for each in validated]) for name in names
+        "importance": mean_by_name("importance"),
+        "families": {
+            name: {"about": FAMILIES[name].about, "loss_rise": rise}
+            for name, rise in mean_by_name("families").items()
         },
+        "features": {name: weights[name] for name in heaviest},
     }

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from torch.distributions import Beta
 
 from raykt.config.train import GateConfig
-from raykt.models.fusion import log_loss
+from raykt.models import log_loss
 from raykt.models.gate import GAP_SCALE, Gate, cohort_weights, reinforce
 from tests.support.terms import make_frame, train_frame
 
@@ -63,10 +63,10 @@ def test_the_gate_learns_where_to_trust_the_dialogue(learner):
     def gap(alpha):
         return log_loss((1 - alpha) * z_conv, correct) - log_loss(torch.zeros(4000), correct)
 
-    context = 2 * trusty.float()[:, None] - 1
+    features = 2 * trusty.float()[:, None] - 1
     for _ in range(2):
-        gate.settle(context, gap, z_conv.square() / 4, torch.arange(4000) % 10)
-    _, alpha = gate(context)
+        gate.settle(features, gap, z_conv.square() / 4, torch.arange(4000) % 10)
+    _, alpha = gate(features)
     assert alpha[trusty].mean() < 0.25 < 0.75 < alpha[~trusty].mean()
 
 

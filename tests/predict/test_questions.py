@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from raykt.predict import mastery, probabilities
-from tests.support.terms import make_frame, practice_of, saved_models, train_frame
+from tests.support.terms import histories_of, make_frame, saved_models, train_frame
 
 FRAME = make_frame().drop(columns="split")
 UNKNOWN = dict.fromkeys(["correct", "response_time_s", "aux_hints", "talk"], np.nan)
@@ -20,8 +20,8 @@ def model(request, models):
 
 
 def answers(model, frame):
-    practice = practice_of(frame)
-    return pd.Series(probabilities(model, practice), practice.attempts["attempt_id"].to_pylist())
+    histories = histories_of(frame)
+    return pd.Series(probabilities(model, histories), histories.attempts["attempt_id"].to_pylist())
 
 
 def test_a_question_gets_what_the_same_attempt_would_and_changes_nothing_else(model):
@@ -44,7 +44,7 @@ def test_a_question_gets_what_the_same_attempt_would_and_changes_nothing_else(mo
 
 
 def test_mastery_is_the_answer_to_a_question_on_the_skill(model):
-    table = next(mastery(model, practice_of(FRAME))).to_pandas()
+    table = next(mastery(model, histories_of(FRAME))).to_pandas()
     rows = FRAME.assign(skill_id=FRAME["skill_id"].str.split("~~")).explode("skill_id")
     practised = rows.groupby(["student_id", "skill_id"]).agg(attempts=("unit", "size"), unit=("unit", "last"))
     assert table.set_index(["student_id", "skill_id"])["attempts"].equals(practised["attempts"])
@@ -58,7 +58,7 @@ def test_mastery_is_the_answer_to_a_question_on_the_skill(model):
     record = FRAME.groupby("student_id")["correct"].mean()
     assert table.groupby("student_id")["p"].mean().corr(record) > 0.7
 
-    everything = next(mastery(model, practice_of(FRAME), all_skills=True)).to_pandas()
+    everything = next(mastery(model, histories_of(FRAME), all_skills=True)).to_pandas()
     assert len(everything) == 120 * 5
     np.testing.assert_allclose(everything.loc[everything["attempts"] > 0, "p"], table["p"], atol=1e-5)
 

@@ -1,4 +1,8 @@
-"""Stores that earlier versions wrote. Each `format-N` is a synthetic term's, less the report's files."""
+"""Stores that released versions wrote, of synthetic terms and less the report's files.
+
+`format-2-full` has every optional column, item embeddings, the published features too, and no cached scores.
+Its `answers-TERM.parquet` holds rows, with what each model of that release answered.
+"""
 
 import json
 import shutil
@@ -9,13 +13,24 @@ import pandas as pd
 import pytest
 
 import raykt as api
-from raykt.store import FORMAT
 from tests.support.cli import raykt, raykt_json
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
-def old(tmp_path, request):
-    return shutil.copytree(Path(__file__).parent / f"format-{request.param}", tmp_path / "store")
+@pytest.fixture
+def old(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "format-2", tmp_path / "store")
+
+
+@pytest.mark.parametrize("term", ["T", "plain"])
+def test_every_feature_is_as_it_was_and_uncached_dialogues_are_scored_alike(tmp_path, term):
+    store = shutil.copytree(Path(__file__).parent / "format-2-full", tmp_path / "store")
+    answers = pd.read_parquet(store / f"answers-{term}.parquet")
+    dialogues = pd.read_json(*store.glob(f"input/{term}/dialogues/*"), lines=True, convert_dates=False)
+    names = [name for name in answers if "/" in name]
+    assert len(names) >= 3
+    for name in names:
+        p = api.load(term, store, model=name).predict(answers.drop(columns=names), dialogues)["p"]
+        np.testing.assert_allclose(p, answers[name], atol=1e-3, err_msg=name)
 
 
 def test_its_models_give_the_answers_that_they_gave(old):

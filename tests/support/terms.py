@@ -9,14 +9,13 @@ import pyarrow as pa
 
 from raykt.config import load_config
 from raykt.config.ingest import IngestConfig
-from raykt.config.train import SplitConfig
+from raykt.config.train import DEFAULT_FAMILIES, SplitConfig
+from raykt.features import Featurizer, Histories
 from raykt.ingest import read_attempts
-from raykt.models import Practice
-from raykt.predict import load_model
-from raykt.publish.outputs import write_models
+from raykt.predict import load_model, save_models
 from raykt.store import Location
 from raykt.train import HERE, split_students, train
-from raykt.train.loop import Share
+from raykt.train.loop import WorkerData
 from raykt.train.shards import prepare_fold
 
 MODELS = [
@@ -59,38 +58,48 @@ def make_frame(students=120, longest=24, seed=0, coin_flips=False):
     )
 
 
-def practice_of(frame):
+def histories_of(frame):
     """Through the real reader."""
     with tempfile.TemporaryDirectory() as folder:
         frame.drop(columns=["talk", "talk_ends"], errors="ignore").to_parquet(f"{folder}/attempts.parquet")
         questions = bool(frame["correct"].isna().any())
         table = read_attempts(Location.of(folder).files(), IngestConfig(), questions=questions).table
     if "talk" not in frame:
-        return Practice(table)
+        return Histories(table)
     ordered = frame.set_index("attempt_id").loc[table["attempt_id"].to_pylist()]
     row = np.flatnonzero(ordered["talk"].notna())
     talks = ordered.iloc[row]
     scores = {"row": row, "ended_at": talks["talk_ends"].to_numpy(), "mastery": talks["talk"].to_numpy("f4")}
-    return Practice(table, pa.table(scores))
+    return Histories(table, pa.table(scores))
 
 
-def share_of(frame):
+def features_of(frame, histories=None):
+    """A column for each feature, as training sees them."""
+    histories = histories or histories_of(frame)
+    featurizer = Featurizer.fit(histories, DEFAULT_FAMILIES)
+    inputs, names = featurizer.transform(histories, learned_from=True), featurizer.names
+    values = np.hstack([inputs.behaviour, inputs.evidence]).astype(float)
+    return pd.DataFrame(values, columns=names.behaviour + names.evidence)
+
+
+def worker_data_of(frame):
     """What one worker holds of the first fold."""
-    practice = practice_of(frame)
-    split = split_students(practice.attempts, SplitConfig())
+    histories = histories_of(frame)
+    split = split_students(histories.attempts, SplitConfig())
     with tempfile.TemporaryDirectory() as folder:
-        return Share.read(prepare_fold(practice, split, 0, True, 1, Location.of(folder), starmap).shards[0])
+        fold = prepare_fold(histories, split.sides(0), DEFAULT_FAMILIES, 1, Location.of(folder), starmap)
+        return WorkerData.read(fold.shards[0])
 
 
 def train_frame(frame, names=MODELS, sets=QUICK, work=None, runner=HERE):
-    practice, config = practice_of(frame), load_config(None, sets)
-    split = split_students(practice.attempts, config.train.split)
+    histories, config = histories_of(frame), load_config(None, sets)
+    split = split_students(histories.attempts, config.train.split)
     with tempfile.TemporaryDirectory() as scratch:
-        return train(practice, split, names, config.train, config.seed, work or Location.of(scratch), runner)
+        return train(histories, split, names, config.train, config.seed, work or Location.of(scratch), runner)
 
 
 def saved_models(trained):
     """Through the files that a run writes."""
     with tempfile.TemporaryDirectory() as folder:
-        write_models(Location.of(folder), trained, None)
+        save_models(Location.of(folder), trained, None)
         return {name: load_model(Location.of(folder), name) for name in trained.results}

@@ -11,15 +11,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from raykt.config.train import ModelConfig
 from raykt.models import attempt_windows, score
 from raykt.train.loop import fit
-from tests.support.terms import MODELS, make_frame, share_of
+from tests.support.terms import MODELS, make_frame, worker_data_of
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 @pytest.fixture(scope="module")
-def share():
-    return share_of(make_frame(students=200))
+def data():
+    return worker_data_of(make_frame(students=200))
 
 
 class ValueReads(TorchDispatchMode):
@@ -55,10 +55,10 @@ def syncs(device):
 
 @pytest.mark.parametrize("device", [CPU, pytest.param(CUDA, marks=needs_gpu)], ids=str)
 @pytest.mark.parametrize("name", ["dkt/rl", "sakt/features"])
-def test_more_steps_bring_no_more_syncs(share, name, device):
+def test_more_steps_bring_no_more_syncs(data, name, device):
     def count(batch):
         with syncs(device) as found:
-            fit(name, share, ModelConfig(width=8, epochs=1, batch_attempts=batch), 0, device)
+            fit(name, data, ModelConfig(width=8, epochs=1, batch_attempts=batch), 0, device)
             torch.ones(1, device=device).item()  # so the count is seen to work
         return len(found)
 
@@ -68,12 +68,12 @@ def test_more_steps_bring_no_more_syncs(share, name, device):
 
 @needs_gpu
 @pytest.mark.parametrize("name", MODELS)
-def test_a_gpu_trains_as_well_as_a_cpu_and_its_model_scores_alike_on_both(share, name):
-    config, rows = ModelConfig(), share.validation
-    (_, on_cpu), (network, on_gpu) = (fit(name, share, config, 0, device) for device in (CPU, CUDA))
+def test_a_gpu_trains_as_well_as_a_cpu_and_its_model_scores_alike_on_both(data, name):
+    config, rows = ModelConfig(), data.validation
+    (_, on_cpu), (network, on_gpu) = (fit(name, data, config, 0, device) for device in (CPU, CUDA))
     best = [min(point["validation_loss"] for point in curve) for curve in (on_cpu, on_gpu)]
     assert best[1] == pytest.approx(best[0], abs=0.02)
     there, here = (
-        score(network.to(device), rows, attempt_windows(rows, config))[0] for device in (CUDA, CPU)
+        score(network.to(device), rows, attempt_windows(rows, config)).logit for device in (CUDA, CPU)
     )
     np.testing.assert_allclose(there, here, atol=0.01)

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from raykt.config.train import SplitConfig
+from raykt.features import to_saved
 from raykt.predict import probabilities
 from raykt.train import split_students
-from tests.support.terms import MODELS, QUICK, make_frame, practice_of, saved_models, train_frame
+from tests.support.terms import MODELS, QUICK, histories_of, make_frame, saved_models, train_frame
 
 FRAME = make_frame()
 
@@ -26,8 +27,8 @@ def models(trained):
 
 
 def by_attempt(model, frame):
-    practice = practice_of(frame)
-    return pd.Series(probabilities(model, practice), practice.attempts["attempt_id"].to_pylist())
+    histories = histories_of(frame)
+    return pd.Series(probabilities(model, histories), histories.attempts["attempt_id"].to_pylist())
 
 
 def weights(trained, name, fold=0):
@@ -78,8 +79,8 @@ def test_coin_flips_score_near_chance_with_two_skills_an_item_and_a_copy_of_the_
     frame["aux_copy"] = frame["talk"] = frame["response_time_s"] = frame["correct"]
     frame["skill_id"] = frame["skill_id"].str.split("~~")
     rows = frame.explode("skill_id")  # a row for each skill
-    practice = practice_of(rows.drop(columns=["talk", "talk_ends"]))
-    assert practice.attempts["skill_id"] == practice_of(frame.drop(columns="talk")).attempts["skill_id"]
+    histories = histories_of(rows.drop(columns=["talk", "talk_ends"]))
+    assert histories.attempts["skill_id"] == histories_of(frame.drop(columns="talk")).attempts["skill_id"]
     test = train_frame(frame, sets=[*QUICK, "train.split.folds=2"]).test
     assert len(test.attempts) == len(frame)
     for name, p in test.p.items():
@@ -97,8 +98,7 @@ def test_flipping_the_scored_students_labels_changes_no_weight_and_no_choice(tra
     flipped = train_frame(FRAME.assign(correct=FRAME["correct"].where(~scored, 1 - FRAME["correct"])))
     for name in MODELS:
         assert weights(flipped, name) == weights(trained, name)
-    for key, array in trained.catalogs[0].arrays.items():
-        np.testing.assert_array_equal(flipped.catalogs[0].arrays[key], array)
+    np.testing.assert_equal(to_saved(flipped.featurizers[0]), to_saved(trained.featurizers[0]))
     assert (flipped.chosen, flipped.models) == (trained.chosen, trained.models)
 
 
@@ -133,9 +133,9 @@ def test_step_5000_is_scored_and_rests_on_the_whole_history(models, name):
 
 def test_a_student_stays_on_one_side_as_the_term_grows():
     def sides(students, below):
-        attempts = practice_of(make_frame(students, longest=2).drop(columns="split")).attempts
+        attempts = histories_of(make_frame(students, longest=2).drop(columns="split")).attempts
         split = split_students(attempts, SplitConfig(cross_validate_below_attempts=below))
-        return split.protocol, np.column_stack(split.roles(0))[:100]
+        return split.protocol, np.column_stack(list(split.sides(0).values()))[:100]
 
     (small, early), (large, late) = sides(100, 10_000), sides(900, 0)
     assert (small, large) == ("cross-validation", "holdout")

@@ -15,7 +15,7 @@ from raykt.predict import mastery, probabilities
 from raykt.store import Location
 from raykt.train import HERE, on_ray, place
 from raykt.train.shards import divide
-from tests.support.terms import make_frame, practice_of, saved_models, train_frame
+from tests.support.terms import histories_of, make_frame, saved_models, train_frame
 
 
 @given(st.lists(st.integers(1, 500), max_size=30), st.integers(1, 5))
@@ -34,17 +34,17 @@ def test_two_ray_train_workers_learn_one_model_from_uneven_shares(ray_session, t
     runner, sizes = on_ray(placement), []
 
     def run(label, trials):
-        sizes.extend(len(shard.rows("train").correct) for shard in trials[0].shards)
+        sizes.extend(len(shard.inputs("train").correct) for shard in trials[0].shards)
         runner.run(label, trials)
 
     trained = train_frame(frame, ["dkt/rl"], runner=replace(runner, run=run))
     assert max(sizes) > 1.5 * min(sizes)
-    trains = frame["student_id"].isin(np.unique(frame["student_id"])[trained.split.roles(0)[0]])
+    trains = frame["student_id"].isin(np.unique(frame["student_id"])[trained.split.sides(0)["train"]])
     assert sum(sizes) == trains.sum()  # neither was handed the other's students
     assert len(trained.test.attempts) == (frame["split"] == "test").sum()
     assert roc_auc_score(trained.test.attempts["correct"], trained.test.p["dkt/rl"]) > 0.7
     # The second worker scored half of these students, and only the first one's weights were saved.
-    again = probabilities(saved_models(trained)["dkt/rl"], practice_of(frame[frame["split"] == "test"]))
+    again = probabilities(saved_models(trained)["dkt/rl"], histories_of(frame[frame["split"] == "test"]))
     np.testing.assert_allclose(again, trained.test.p["dkt/rl"], atol=1e-5)
 
 
@@ -52,9 +52,9 @@ def test_blocks_built_by_ray_tasks_give_what_one_process_gives(ray_session, tmp_
     frame, work = make_frame(), Location.of(tmp_path)
     whole = train_frame(frame, ["dkt/rl"])
     model = saved_models(whole)["dkt/rl"]
-    (expected,) = mastery(model, practice_of(frame))
+    (expected,) = mastery(model, histories_of(frame))
 
-    monkeypatch.setattr("raykt.models.practice.BLOCK_ROWS", 100)
+    monkeypatch.setattr("raykt.features.histories.BLOCK_ROWS", 100)
     capacity = cluster.connect(work)
     assert not place(TrainConfig(), len(frame), capacity).uses_tasks
     map_tasks = on_ray(place(TrainConfig(), 10**6, capacity)).map_tasks
@@ -64,7 +64,7 @@ def test_blocks_built_by_ray_tasks_give_what_one_process_gives(ray_session, tmp_
         np.testing.assert_allclose(parted.test.p[name], p, atol=1e-5)
     assert [file.name for file in work.files()] == ["dkt-rl.fold0.setting0"]  # the features are gone
 
-    blocks = list(mastery(model, practice_of(frame), map_tasks=map_tasks))
+    blocks = list(mastery(model, histories_of(frame), map_tasks=map_tasks))
     assert len(blocks) > 10
     assert pa.concat_tables(blocks).drop_columns("p").equals(expected.drop_columns("p"))
     np.testing.assert_allclose(pa.concat_tables(blocks)["p"], expected["p"], atol=1e-5)

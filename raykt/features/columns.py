@@ -1,0 +1,77 @@
+"""The attempts table's columns as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from raykt.schema import SKILL_SEPARATOR, Floats, Ints, codes
+
+MOST_SDS = 4
+
+
+def numbers(table: pa.Table, name: str) -> Floats:
+    """A column of numbers, with NaN where it, or a value, is missing."""
+    if name not in table.column_names:
+        return np.full(len(table), np.nan)
+    return table[name].cast(pa.float64()).to_numpy()
+
+
+def signed_log(values: Floats) -> Floats:
+    return np.sign(values) * np.log1p(np.abs(values))
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A numeric column's mean and SD in training, after `signed_log`."""
+
+    mean: float
+    sd: float
+
+    @classmethod
+    def fit(cls, values: Floats) -> "Scale | None":
+        """None where every value is missing."""
+        if np.isnan(values).all():
+            return None
+        logs = signed_log(values)
+        return cls(float(np.nanmean(logs)), max(float(np.nanstd(logs)), 1e-3))
+
+    def standardise(self, values: Floats) -> Floats:
+        """In SDs from the mean. NaN stays NaN."""
+        return np.clip((signed_log(values) - self.mean) / self.sd, -MOST_SDS, MOST_SDS).astype(np.float32)
+
+
+def memberships(attempts: pa.Table, name: str) -> tuple[sparse.csr_array, pa.Array]:
+    """A text column as ([rows, labels] weights, the labels in use, sorted). A row's weights sum to 1 or 0."""
+    if name not in attempts.column_names:
+        return sparse.csr_array((len(attempts), 0), dtype=np.float32), pa.array([], pa.string())
+    row_code, dictionary = codes(attempts[name])
+    used_codes = np.flatnonzero(np.bincount(row_code + 1, minlength=len(dictionary) + 1)[1:])
+    texts, code_of_text = dictionary.take(used_codes), used_codes
+    if name == "skill_id":
+        lists = pc.split_pattern(texts, SKILL_SEPARATOR)
+        texts, code_of_text = lists.flatten(), used_codes[lists.value_parent_indices().to_numpy()]
+    labels = pc.unique(texts).sort()
+    weight = 1 / np.bincount(code_of_text)[code_of_text].astype(np.float32)
+    # The extra last row is empty, and stands for a missing value.
+    shape = len(dictionary) + 1, len(labels)
+    by_code = sparse.csr_array((weight, (code_of_text, positions(texts, labels))), shape)
+    return by_code[row_code], labels
+
+
+def positions(labels: pa.Array, vocabulary: pa.Array) -> Ints:
+    """Each label's position in the vocabulary. Unknown labels get the position after its last."""
+    return pc.index_in(labels, vocabulary).fill_null(len(vocabulary)).to_numpy()
+
+
+def row_label_pairs(weights: sparse.csr_array) -> tuple[Ints, Ints]:
+    """The (row, label) pairs of a membership matrix, by row."""
+    return np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr)), weights.indices
+
+
+def mean_over_labels(weights: sparse.csr_array, values: Floats) -> Floats:
+    """[pairs, …] to [rows, …]: each row's mean over its labels, or zero if it has none."""
+    shape = weights.shape[0], len(values)
+    return sparse.csr_array((weights.data, np.arange(len(values)), weights.indptr), shape) @ values
