@@ -53,7 +53,8 @@ def restate_features(catalog: dict[str, Any], old: Arrays, history: bool) -> tup
         no_times = np.zeros(len(catalog["labels"]["item_id"]) + 1, np.float32)
         families["history"] = {
             "scopes": catalog["scopes"],
-            "clock": catalog["typical_gap_s"] and {"typical_gap_s": catalog["typical_gap_s"]},
+            "clock": catalog["typical_gap_s"]
+            and {"typical_gap_s": catalog["typical_gap_s"], "short_gap_s": 0},
             "response_time": scale("response_time_s"),
             "usual_time": kept(old.get("item_id.time", no_times)),
             "residual_keeps": {"last": 0.0, "short": 0.5, "medium": 0.8, "long": 0.95},

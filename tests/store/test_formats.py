@@ -25,7 +25,7 @@ def old(tmp_path):
 def test_every_feature_is_as_it_was_and_uncached_dialogues_are_scored_alike(tmp_path, term):
     store = shutil.copytree(Path(__file__).parent / "format-2-full", tmp_path / "store")
     answers = pd.read_parquet(store / f"answers-{term}.parquet")
-    dialogues = pd.read_json(*store.glob(f"input/{term}/dialogues/*"), lines=True, convert_dates=False)
+    dialogues = pd.read_json(*store.glob(f"input/{term}/dialogues/*"), lines=True, dtype=False)
     names = [name for name in answers if "/" in name]
     assert len(names) >= 3
     for name in names:

@@ -37,7 +37,7 @@ class Scope:
 @dataclass(frozen=True)
 class History(Family):
     about = "The student's earlier answers, their timing and their pace"
-    reads = ("unit", "timestamp", "response_time_s")
+    reads = ("unit", "timestamp", "start_known", "response_time_s")
 
     scopes: list[str]  # the columns within which attempts are also counted
     clock: Clock | None
@@ -69,16 +69,18 @@ class History(Family):
         return ["overall.attempts"]
 
     def columns(self, block: Block) -> Columns:
-        stamps = self.clock.stamps(block) if self.clock else None
-        pace = None
+        stamps = starts = pace = None
+        if self.clock:
+            stamps = self.clock.stamps(block)
+            starts = self.clock.starts(block, stamps)
         if self.response_time:
             time = self.response_time.standardise(numbers(block.attempts, "response_time_s"))
             pace = np.nan_to_num(time - self.usual_time[block.item])
 
         def within(scope: Scope) -> Columns:
             columns = self._counts(block, scope)
-            if stamps is not None:
-                columns |= self._fading(block, scope, stamps)
+            if stamps is not None and starts is not None:
+                columns |= self._fading(block, scope, stamps, starts)
             if pace is not None:
                 columns |= self._pace(block, scope, pace)
             return {name: values.astype(np.float32, copy=False) for name, values in columns.items()}
@@ -125,15 +127,18 @@ class History(Family):
             "attempts_since": scope.any_before * np.log(attempts_since),
         }
 
-    def _fading(self, block: Block, scope: Scope, stamps: Floats) -> Columns:
+    def _fading(self, block: Block, scope: Scope, stamps: Floats, starts: Floats) -> Columns:
         """The time since the last answer, and counts that fade as time passes."""
         right = block.correct[scope.answers]
-        gap = scope.any_before * np.maximum(stamps[scope.rows] - stamps[scope.last_row], 0)
+        last_stamp = stamps[scope.last_row]
+        gap = scope.any_before * np.maximum(starts[scope.rows] - last_stamp, 0)
+        # Once an attempt is answered its whole gap is known, and the counts fade by that.
+        whole_gap = (scope.any_before * np.maximum(stamps[scope.rows] - last_stamp, 0))[scope.is_answer]
         terms, fade_since = {}, {}
         for span, span_s in self.fading_s.items():
-            fade = np.exp(-gap / span_s).astype(np.float32)
+            fade, keep = (np.exp(-each / span_s).astype(np.float32) for each in (gap, whole_gap))
             for name, values in (f"rights.{span}", right), (f"wrongs.{span}", 1 - right):
-                terms[name], fade_since[name] = (values, fade[scope.is_answer]), fade
+                terms[name], fade_since[name] = (values, keep), fade
         faded = {name: np.log1p(count * fade_since[name]) for name, count in scope.sums(dict(terms)).items()}
         return {"seconds_since": np.log1p(gap)} | faded
 
