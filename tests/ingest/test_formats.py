@@ -242,7 +242,7 @@ def test_an_xapi_score_that_cannot_be_read_is_a_fault(attempts_of):
 def test_mathia_s_outcomes_are_graded_and_an_unknown_one_is_a_fault(attempts_of, heading):
     def export(*outcomes):
         header = f"Anon Student Id\tProblem Name\tStep Name\tAttempt At Step\t{heading}\tKC (MATHia)\n"
-        return header + "".join(f"s\tp\t{n}\t1\t{outcome}\tk\n" for n, outcome in enumerate(outcomes))
+        return header + "".join(f"s\tp\t{n}\t1.00\t{outcome}\tk\n" for n, outcome in enumerate(outcomes))
 
     wrong = "ERROR", "JIT", "FREEBIE_JIT", "INITIAL_HINT", "HINT_LEVEL_CHANGE"
     result = attempts_of(export("STUDY", "", "MAYBE", "OK", "OK_AMBIGUOUS", *wrong))

@@ -38,7 +38,8 @@ def flags(result):
 def test_times_that_may_be_stamped_at_the_answer_are_not_known_starts(attempts_of, columns):
     result = attempts_of(export(**columns))
     assert flags(result) is None
-    assert any("ingest.timestamp_is_start" in note for note in result.summary["notes"])
+    setting_is_named = any("ingest.timestamp_is_start" in note for note in result.summary["notes"])
+    assert setting_is_named == (set(columns) != {"ended_at", "response_time_s"})  # where it could help
 
 
 def test_ends_show_the_starts_of_a_whole_file_whatever_one_row_took(attempts_of):

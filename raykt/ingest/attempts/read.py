@@ -60,6 +60,8 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
     table = build_table(rows, order, ledger)
     del rows, target, order
     release()
+    if any("timestamp" in file["columns"] for file in about):
+        _note_unknown_starts(table, ledger)
     summary = _counts(table, ledger) | ledger.counts() | {"files": about, "notes": ledger.notes}
     return Attempts(table, ledger.table(), summary, ledger.explain(), given, given_row)
 
@@ -148,7 +150,6 @@ def _counts(table: pa.Table, ledger: Ledger) -> dict[str, int]:
         ledger.note("There are no timestamps, so attempts are in the order of `order`, or else of the rows.")
     elif untimed := table["timestamp"].null_count:
         ledger.note(f"{untimed:,} attempts have no timestamp. Each follows the student's row before it.")
-    _note_unknown_starts(table, ledger)
     return {
         "attempts": len(table),
         "students": len(table["student_id"].chunk(0).dictionary),

@@ -12,7 +12,7 @@ from raykt.errors import InputError
 from raykt.ingest.columns import Names, find, key, match
 from raykt.ingest.files import Sheet
 from raykt.ingest.formats.layout import SKIP, START_GIVEN, Derived, Format, Layout
-from raykt.ingest.values import Column, labels
+from raykt.ingest.values import Column, labels, numbers
 from raykt.schema import SKILL_SEPARATOR
 
 _KC_COLUMN = re.compile(r"kc[ _]?\((.+)\)(?:#\d+|\.\d+)?", re.IGNORECASE)
@@ -126,9 +126,9 @@ def _ungraded(outcome: Column) -> Column:
 
 
 def _not_first_attempt(outcome: Column, attempt: Column) -> Column:
-    first = pc.match_substring_regex(attempt, r"^\s*1(\.0)?\s*$")
+    is_first = numbers(attempt, "point")[0] == 1
     later = pc.if_else(pc.is_valid(attempt), "not the first attempt at its step", "not graded")
-    return pc.if_else(first.fill_null(False), _ungraded(outcome), later)
+    return pc.if_else(is_first, _ungraded(outcome), later)
 
 
 STEPS = Format("Anon_Student_Id Problem_Name Step_Name First_Attempt", _steps)
