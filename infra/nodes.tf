@@ -1,6 +1,13 @@
 locals {
   label = { key = "raykt/accelerator", value = "a100-80gb" }
   taint = { key = "nvidia.com/gpu", value = "true" }
+
+  node_labels = {
+    (local.label.key)        = local.label.value
+    "nvidia.com/gpu.present" = "true"
+    # By this label the Cluster Autoscaler knows to wait for a new node's GPUs, and not to start another.
+    "k8s.amazonaws.com/accelerator" = "nvidia-tesla-a100"
+  }
 }
 
 data "aws_iam_policy_document" "nodes" {
@@ -53,7 +60,7 @@ resource "aws_eks_node_group" "a100" {
   subnet_ids      = var.gpu_subnet_ids
   ami_type        = "AL2023_x86_64_NVIDIA"
   instance_types  = ["p4de.24xlarge"] # p4d has the 40 GB card
-  labels          = { (local.label.key) = local.label.value, "nvidia.com/gpu.present" = "true" }
+  labels          = local.node_labels
   depends_on      = [aws_iam_role_policy_attachment.nodes]
 
   launch_template {
@@ -80,11 +87,10 @@ resource "aws_eks_node_group" "a100" {
 
 # With no node running, the Cluster Autoscaler learns from these tags what a new one would offer.
 resource "aws_autoscaling_group_tag" "a100" {
-  for_each = {
-    "label/${local.label.key}" = local.label.value
+  for_each = merge({ for key, value in local.node_labels : "label/${key}" => value }, {
     "taint/${local.taint.key}" = "${local.taint.value}:NoSchedule"
     "resources/nvidia.com/gpu" = "8"
-  }
+  })
   autoscaling_group_name = aws_eks_node_group.a100.resources[0].autoscaling_groups[0].name
 
   tag {

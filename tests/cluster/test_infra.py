@@ -43,3 +43,11 @@ def test_the_module_matches_the_manifests():
     assert f'taint = {{ key = "{pod["tolerations"][0]["key"]}"' in SOURCE
     assert re.search(rf'namespace += "{namespace}"\s+service_account = "{pod["serviceAccountName"]}"', SOURCE)
     assert re.search(r'"max_gpu_nodes".*?default += (\d+)', SOURCE, re.DOTALL)[1] == str(group["maxReplicas"])
+
+
+def test_the_autoscaler_sees_the_gpu_label_on_nodes_and_when_there_are_none():
+    labels = re.search(r"node_labels = \{(.*?)\}", SOURCE, re.DOTALL)[1]
+
+    assert '"k8s.amazonaws.com/accelerator" = "nvidia-tesla-a100"' in labels
+    assert re.search(r"\blabels += local\.node_labels", SOURCE)
+    assert 'for key, value in local.node_labels : "label/${key}" => value' in SOURCE
