@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import logging
+import os
 import signal
 import sys
 
@@ -9,6 +11,18 @@ import typer
 
 from raykt.cli import doctor, extract, pipeline, predict, runs, simulate, validate
 from raykt.errors import RayktError
+
+# Defaults for Ray and the model libraries, which read them on import.
+ENVIRONMENT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it prints a C++ stack on SIGTERM
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "VLLM_NO_USAGE_STATS": "1",
+}
 
 app = typer.Typer(
     help="Knowledge tracing on Ray, with evidence from tutoring dialogues and reports by cohort.",
@@ -34,10 +48,7 @@ for verb in (
 
 
 def main() -> None:
-    # Collecting among torch's and Ray's many objects would slow both the imports and the exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    _set_up_process()
     try:
         app(prog_name="raykt")
     except RayktError as error:
@@ -45,3 +56,21 @@ def main() -> None:
         sys.exit(error.exit_code)
     except FileNotFoundError as error:
         sys.exit(f"Error: a file has gone missing ({error}). Check the store, and run again.")
+
+
+def _set_up_process() -> None:
+    """Settings for the whole process. The command line owns its process, and the Python API does not."""
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    # Each Ray library resets its own logger's level on import. Their failures reach us as exceptions.
+    logging.disable(logging.CRITICAL)
+    signal.signal(signal.SIGTERM, _exit_on_signal)
+    # Collecting among torch's and Ray's many objects would slow both the imports and the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def _exit_on_signal(number: int, frame: object) -> None:
+    """Unwind, so that every clean-up runs. A second signal, as `timeout` sends, must not cut that short."""
+    signal.signal(number, lambda *_: None)
+    sys.exit(128 + number)

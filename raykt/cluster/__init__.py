@@ -1,8 +1,9 @@
 """Reaching Ray, what it can give, and running tasks on it."""
 
 from raykt.cluster.connection import connect, is_private, session
-from raykt.cluster.private import local_gpus
-from raykt.cluster.resources import Capacity, capacity, running
+from raykt.cluster.host import signal_handlers_kept
+from raykt.cluster.ray_internals import run_fixed_pool
+from raykt.cluster.resources import Capacity, capacity, local_gpus, running
 from raykt.cluster.tasks import map_tasks
 
 __all__ = [
@@ -12,6 +13,8 @@ __all__ = [
     "is_private",
     "local_gpus",
     "map_tasks",
+    "run_fixed_pool",
     "running",
     "session",
+    "signal_handlers_kept",
 ]

@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from raykt.cluster import ray_internals
 from raykt.console import say
 from raykt.errors import InputError
 
@@ -66,6 +67,13 @@ def running() -> Capacity:
     return Capacity(tuple((node["Resources"], 1) for node in ray.nodes() if node["Alive"]))
 
 
+def local_gpus() -> int:
+    """The GPUs that this process can use, counted without starting Ray."""
+    import torch
+
+    return torch.cuda.device_count()
+
+
 def capacity() -> Capacity:
     # Ray's autoscalers do not tell the cluster what they may add, so this reads what they read.
     config = _launcher_config() or _kuberay_config()
@@ -92,13 +100,8 @@ def _kuberay_config() -> dict[str, Any] | None:
     name, namespace = os.environ.get("RAY_CLUSTER_NAME"), os.environ.get("RAY_CLUSTER_NAMESPACE")
     if not (name and namespace) or os.environ.get("RAY_ADDRESS") == "local":
         return None
-    from ray.autoscaler._private.kuberay import autoscaling_config, node_provider
-
     try:
-        manifest = node_provider.KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}")
+        return ray_internals.kuberay_autoscaler_config(name, namespace)
     except OSError as error:
         say(f"Counting only the running nodes: the RayCluster cannot be read ({type(error).__name__})")
         return None
-    if not manifest["spec"].get("enableInTreeAutoscaling"):
-        return None
-    return autoscaling_config._derive_autoscaling_config_from_ray_cr(manifest)

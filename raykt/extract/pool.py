@@ -29,6 +29,7 @@ from raykt.extract.scorer import EngineDownError, Outcome, load_engine, score_ba
 from raykt.store import Location
 
 QUEUED_BYTES = 4_000_000  # for each actor
+NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "VLLM_NO_USAGE_STATS": "1"}
 
 
 def pool_size(judge: Judge, config: Config, dialogues: int) -> int:
@@ -57,7 +58,7 @@ def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[Outcome,
             size = 1 if retry == settings.retries else math.ceil(min(size, len(work.slots)) / 8)
         pending = np.zeros(work.slots.max() + 1, bool)
         pending[work.slots] = True
-        with closing(_round(work, judge, settings, most_actors, size, retry)) as outcomes:
+        with closing(_score_round(work, judge, settings, most_actors, size, retry)) as outcomes:
             for outcome in outcomes:
                 if pending[outcome.slots].all():  # Ray repeats a task whose output it lost with a node
                     pending[outcome.slots] = False
@@ -70,7 +71,7 @@ def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[Outcome,
     yield Outcome(work.slots, values, np.zeros(left, bool), [failure] * left, Counter())
 
 
-def _round(
+def _score_round(
     work: Work, judge: Judge, settings: ExtractConfig, most_actors: int, size: int, retry: int
 ) -> Generator[Outcome, None, None]:
     needs, batches = ENGINES[judge.engine].needs(settings), math.ceil(len(work.slots) / size)
@@ -80,6 +81,7 @@ def _round(
 
     dataset: Any = ray.data.from_blocks([_block(None)])
     context = dataset.context
+    context.enable_progress_bars = False
     context.target_max_block_size = 1
     context.max_errored_blocks = 8 * actors + batches // 20
     context.max_consecutive_actor_init_deaths = actors
@@ -105,13 +107,13 @@ def _round(
             compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1 if retry else 2),
             num_cpus=needs.cpus,
             num_gpus=needs.gpus,
+            runtime_env={"env_vars": NO_TELEMETRY},
             max_restarts=0,  # by default Ray restarts an actor, and repeats its task, for ever
         )
-    executor = dataset._create_executor()
     answered = False
     try:
-        for bundle in dataset._build_bundle_iterator(executor):
-            for block in ray.get(bundle.block_refs):
+        with cluster.run_fixed_pool(dataset, _Scorer) as blocks:
+            for block in blocks:
                 if isinstance(outcome := _content(block), RayktError):
                     raise outcome
                 answered = True
@@ -127,22 +129,6 @@ def _round(
                 f"The {judge.engine} engine's actors keep dying ({type(error).__name__}). Check that "
                 f"each node has this raykt, and the memory for {judge.model}. Ray's logs say more."
             ) from None
-    finally:
-        _end(executor)
-
-
-def _end(executor: Any) -> None:
-    """Frees the pool's CPUs and GPUs now. Ray Data leaves that to the garbage collector."""
-    import ray
-    from ray._private import state, worker
-
-    executor.shutdown(force=True)
-    executor.join(timeout=30)  # its thread may be starting one more actor
-    # Even a forced shutdown misses the actors that the pool had already let go.
-    driver: Any = worker.global_worker
-    for id, actor in state.actors(job_id=driver.current_job_id).items():
-        if _Scorer.__name__ in actor["ActorClassName"] and actor["State"] != "DEAD":
-            driver.core_worker.kill_actor(ray.ActorID.from_hex(id), True)
 
 
 def _read(

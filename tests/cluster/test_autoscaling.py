@@ -6,7 +6,7 @@ from tests.cluster.machines import wait_for
 from tests.cluster.started import Cluster, asked, assert_plain, simulated
 
 
-def test_a_job_scales_gpus_from_zero_and_lets_them_go(network, deployment):
+def test_a_job_scales_from_zero_to_the_gpus_that_it_uses_and_lets_them_go(network, deployment):
     from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID
 
     def kind(most, **resources):
@@ -25,13 +25,13 @@ def test_a_job_scales_gpus_from_zero_and_lets_them_go(network, deployment):
             "launch_multiple": True,
             "head_node_id": FAKE_HEAD_NODE_ID,
         },
-        "max_workers": 2,
+        "max_workers": 3,
         "idle_timeout_minutes": 0.2,
         "head_node_type": "ray.head.default",
         "available_node_types": {
             "ray.head.default": kind(0, CPU=0),
             "cpu": kind(1, CPU=1),
-            "gpu": kind(1, CPU=4, GPU=1),
+            "gpu": kind(2, CPU=4, GPU=1),  # the one engine fills the first
         },
     }
     stages = "initialization", "setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray"
@@ -43,7 +43,7 @@ def test_a_job_scales_gpus_from_zero_and_lets_them_go(network, deployment):
     (head.disk / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
     env = deployment | {"RAY_FAKE_CLUSTER": "1", "RAY_enable_autoscaler_v2": "1"}
     env |= dict.fromkeys(["RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"], FAKE_HEAD_NODE_ID)
-    env |= {"AUTOSCALER_UPDATE_INTERVAL_S": "1"}
+    env |= {"AUTOSCALER_UPDATE_INTERVAL_S": "1", "RAY_DATA_MIN_GAP_BETWEEN_AUTOSCALING_REQUESTS": "1"}
     simulated(deployment["RAYKT_STORE"], students=60, attempts=300, dialogues_per_attempt=0.1)
     # The autoscaler's nodes look for the head on Ray's usual port.
     options = "--num-cpus=0", "--port=6379", "--autoscaling-config=~/ray_bootstrap_config.yaml"
@@ -54,6 +54,7 @@ def test_a_job_scales_gpus_from_zero_and_lets_them_go(network, deployment):
         (engine,), trials = job.actors("_Scorer"), job.actors("ImplicitFunc")
 
         assert_plain(job.log)
+        assert sum(gpus.values()) == 1  # of every node that was ever started
         assert (asked(engine), gpus[engine["node_id"]]) == ({"CPU": 1, "GPU": 1}, 1)
         assert [(asked(trial), gpus[trial["node_id"]]) for trial in trials] == [({"CPU": 1}, 0)]
         wait_for(lambda: cluster.list("nodes", node_id=engine["node_id"], state="DEAD"), "the GPUs to go", 60)

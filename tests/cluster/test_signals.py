@@ -1,0 +1,62 @@
+"""SIGTERM ends the command quietly, and it cleans up, with a private Ray or a joined one."""
+
+import os
+import signal
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from raykt.store import Location
+from tests.cluster.machines import Machine, short_folder, wait_for
+from tests.cluster.started import Cluster, simulated
+from tests.support.pausing import Paused
+
+SETTINGS = "--backbone=dkt", "--variant=baseline", "--set=train.model.epochs=1"
+
+
+@pytest.fixture
+def store(tmp_path):
+    simulated(tmp_path, students=60, attempts=600, dialogues_per_attempt=0)
+    return Location.of(tmp_path)
+
+
+def paused_at(moment, store):
+    return Paused(moment, "pipeline", "--store", store, "--term=2024F", *SETTINGS)
+
+
+def assert_ends_quietly(job, store, send=os.kill):
+    said = job.log
+    send(job.process.pid, signal.SIGTERM)
+
+    assert job.finish() == (128 + signal.SIGTERM, "")
+    assert job.log == said
+    wait_for(lambda: not job.processes(), "its processes to end", 10)
+    assert (store / "terms/2024F/runs").files() == []
+
+
+def test_while_a_private_ray_starts(store):
+    with paused_at("Starting a private Ray", store) as job:
+        job.resume()
+        command = psutil.Process(job.process.pid)
+        wait_for(lambda: "raylet" in [each.name() for each in command.children()], "Ray's node")
+        assert_ends_quietly(job, store)
+
+
+def test_in_training_when_the_whole_group_is_signalled(store):
+    """As `timeout` and `ray job stop` do it. Ray's own processes are then signalled too."""
+    with paused_at("Training: ", store) as job:
+        assert_ends_quietly(job, store, os.killpg)
+
+
+def test_on_a_joined_cluster_while_the_runs_files_are_written(store, monkeypatch):
+    with ExitStack() as stack:
+        joined = stack.enter_context(Cluster(Machine(short_folder(stack) / "m"), {}, "--num-cpus=1"))
+        for name, value in (joined.auth | {"RAY_ADDRESS": joined.address}).items():
+            monkeypatch.setenv(name, value)
+        with paused_at("manifest.json", store) as job:
+            assert "Joining the Ray cluster" in job.log and (store / "terms/2024F/runs").files()
+            assert_ends_quietly(job, store)
+
+        assert [node["state"] for node in joined.list("nodes")] == ["ALIVE"]
+        wait_for(lambda: not joined.list("placement_groups", state="CREATED"), "its CPU to be free", 30)
