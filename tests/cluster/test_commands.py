@@ -8,7 +8,7 @@ import typer
 
 from raykt.cli import app
 from raykt.config import load_config
-from raykt.config.load import fields
+from raykt.config.keys import fields
 from raykt.errors import InputError
 from tests.support.environment import ROOT
 

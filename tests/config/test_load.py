@@ -18,6 +18,42 @@ def test_flags_beat_the_environment_which_beats_the_file(tmp_path, monkeypatch):
     assert (train.trials, train.workers, train.model.epochs, train.model.width) == (5, 6, 9, 32)
 
 
+def test_a_mapping_replaces_an_earlier_one_and_an_entry_adds_to_it(tmp_path, monkeypatch):
+    file = tmp_path / "job.yaml"
+    file.write_text("ingest:\n  columns: {item_id: Item}\n  roles: {coach: tutor}\nextract:\n")
+    monkeypatch.setenv("RAYKT_INGEST__COLUMNS", "{student_id: Learner}")
+    monkeypatch.setenv("RAYKT_EXTRACT__ENGINE_ARGS__MAX_MODEL_LEN", "4096")
+    config = load_config(str(file), ["ingest.columns.split=null", "ingest.roles.Pupil=student"])
+
+    assert config.ingest.columns == {"student_id": "Learner", "split": None}
+    assert config.ingest.roles == {"coach": "tutor", "Pupil": "student"}
+    assert config.extract.engine_args == {"max_model_len": 4096}
+
+
+def test_a_file_may_be_in_a_store_and_have_dotted_keys(store, monkeypatch):
+    (store / "job.yaml").write(b"train.trials: 3\ntrain: {model.epochs: 2}\nkeep_runs: 5\n")
+    monkeypatch.setenv("RAYKT_TERM", "007")
+    monkeypatch.setenv("RAYKT_TRAIN__TRIALS", "")
+    config = load_config(str(store / "job.yaml"), ["keep_runs=null"])
+
+    assert (config.train.trials, config.train.model.epochs) == (3, 2)
+    assert (config.term, config.keep_runs) == ("007", None)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("RAYKT_TRAIN__TRIALS", "`train.trials`: Input should be greater"),
+        ("RAYKT_TRAIN__TRAILS", "unknown key `train.trails`. Did you mean `train.trials`"),
+        ("RAYKT_TRIAN__TRIALS", "unknown key `trian.trials`. Did you mean `train.trials`"),
+    ],
+)
+def test_a_bad_variable_is_named(monkeypatch, name, message):
+    monkeypatch.setenv(name, "0")
+    with pytest.raises(InputError, match=rf"\${name}: {message}"):
+        load_config()
+
+
 @pytest.mark.parametrize(
     ("setting", "message"),
     [

@@ -2,7 +2,7 @@
 
 import json
 
-from raykt.config.load import fields
+from raykt.config.keys import fields
 from tests.support.environment import ROOT
 
 PAGE, HEADING = ROOT / "docs/configuration.md", "## Settings\n"
