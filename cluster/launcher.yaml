@@ -53,6 +53,7 @@ available_node_types:
     min_workers: 0
     max_workers: 2
     resources: {CPU: 96, GPU: 8}
+    labels: {raykt/gpu: "true"} # work that needs no GPU will not start one of these
     docker:
       worker_run_options: [--gpus all]
     node_config:

@@ -3,7 +3,7 @@
 from raykt.cluster.connection import connect, is_private, session
 from raykt.cluster.host import signal_handlers_kept
 from raykt.cluster.ray_internals import run_fixed_pool
-from raykt.cluster.resources import Capacity, capacity, local_gpus, running
+from raykt.cluster.resources import Capacity, capacity, local_gpus, off_gpu_nodes, running
 from raykt.cluster.tasks import map_tasks
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "is_private",
     "local_gpus",
     "map_tasks",
+    "off_gpu_nodes",
     "run_fixed_pool",
     "running",
     "session",

@@ -13,6 +13,8 @@ from raykt.cluster import ray_internals
 from raykt.console import say
 from raykt.errors import InputError
 
+GPU_GROUP_LABEL = "raykt/gpu"  # "true" on each group of GPU nodes in `cluster/`
+
 
 @dataclass(frozen=True)
 class Capacity:
@@ -38,6 +40,10 @@ class Capacity:
 
     def without_gpu_nodes(self) -> "Capacity":
         return replace(self, groups=tuple(group for group in self.groups if not group[0].get("GPU")))
+
+    def can_spare_gpu_nodes(self, workers: int, **bundle: float) -> bool:
+        """Whether such work should stay off GPU nodes, where it would make the autoscaler keep or add one."""
+        return self.autoscales and self.without_gpu_nodes().fits(**bundle) >= workers
 
     def total(self, resource: str) -> float:
         return sum(node.get(resource, 0) * count for node, count in self.groups)
@@ -65,6 +71,17 @@ def running() -> Capacity:
     import ray
 
     return Capacity(tuple((node["Resources"], 1) for node in ray.nodes() if node["Alive"]))
+
+
+def off_gpu_nodes() -> dict[str, str]:
+    """A label selector. It names the nodes that may not work, so that new CPU nodes match.
+
+    The label keeps the autoscaler from adding a GPU node. The ids cover running ones that lack the label.
+    """
+    import ray
+
+    ids = ",".join(node["NodeID"] for node in ray.nodes() if node["Resources"].get("GPU"))
+    return {GPU_GROUP_LABEL: "!true"} | ({"ray.io/node-id": f"!in({ids})"} if ids else {})
 
 
 def local_gpus() -> int:

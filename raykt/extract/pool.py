@@ -37,6 +37,8 @@ def pool_size(judge: Judge, config: Config, dialogues: int) -> int:
     capacity = cluster.connect(Location.of(config.store))
     cure = "Add such a node, or change `extract.engine` or `extract.gpus_per_actor`."
     capacity.require(1, f"The {judge.engine} engine", cure, CPU=needs.cpus, GPU=needs.gpus)
+    if capacity.can_spare_gpu_nodes(1, CPU=needs.cpus, GPU=needs.gpus):
+        capacity = capacity.without_gpu_nodes()
     # With n actors, starting costs n and waiting costs work / n. Their sum is least at the square root.
     wanted = math.ceil(math.sqrt(dialogues / needs.dialogues_per_start))
     return min(wanted, capacity.fits(CPU=needs.cpus, GPU=needs.gpus), config.extract.max_actors or wanted)
@@ -76,6 +78,7 @@ def _score_round(
 ) -> Generator[Outcome, None, None]:
     needs, batches = ENGINES[judge.engine].needs(settings), math.ceil(len(work.slots) / size)
     actors = min(most_actors, batches)
+    spares_gpu_nodes = cluster.capacity().can_spare_gpu_nodes(1, CPU=needs.cpus, GPU=needs.gpus)
     import ray
     import ray.data
 
@@ -107,6 +110,7 @@ def _score_round(
             compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1 if retry else 2),
             num_cpus=needs.cpus,
             num_gpus=needs.gpus,
+            label_selector=cluster.off_gpu_nodes() if spares_gpu_nodes else None,
             runtime_env={"env_vars": NO_TELEMETRY},
             max_restarts=0,  # by default Ray restarts an actor, and repeats its task, for ever
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from raykt.cluster import Capacity
+from raykt.cluster import Capacity, off_gpu_nodes
 from raykt.config.train import TrainConfig
 
 # A smaller term trains on a CPU in about the time that a GPU node takes to start.
@@ -24,12 +24,8 @@ class Placement:
         return self.workers > 1 or self.gpus_per_worker > 0
 
     def nodes(self) -> dict[str, str]:
-        """A label selector for the nodes that may work. It names those that may not, so new ones match."""
-        import ray
-
-        gpu_nodes = [node["NodeID"] for node in ray.nodes() if node["Resources"].get("GPU")]
-        avoided = ",".join(gpu_nodes if self.avoids_gpu_nodes else ())
-        return {"ray.io/node-id": f"!in({avoided})"} if avoided else {}
+        """A label selector for the nodes that may work."""
+        return off_gpu_nodes() if self.avoids_gpu_nodes else {}
 
 
 def place(config: TrainConfig, attempts: int, capacity: Capacity) -> Placement:
@@ -38,9 +34,8 @@ def place(config: TrainConfig, attempts: int, capacity: Capacity) -> Placement:
         gpus = float(attempts >= GPU_FROM_ATTEMPTS and capacity.fits(CPU=1, GPU=1) >= config.workers)
     cure = "Lower train.workers or train.gpus_per_worker, or add nodes."
     capacity.require(config.workers, "Training", cure, CPU=1, GPU=gpus)
-    # A CPU trial on a GPU node would keep the autoscaler from giving that node back.
-    cheap = capacity.without_gpu_nodes()
-    avoids = capacity.autoscales and cheap.fits(CPU=1, GPU=gpus) >= config.workers
-    room = (cheap if avoids else capacity).fits(CPU=1, GPU=gpus)
+    avoids_gpu_nodes = capacity.can_spare_gpu_nodes(config.workers, CPU=1, GPU=gpus)
+    usable = capacity.without_gpu_nodes() if avoids_gpu_nodes else capacity
+    trials_at_once = usable.fits(CPU=1, GPU=gpus) // config.workers
     uses_tasks = capacity.nodes > 1 or attempts >= TASKS_FROM_ATTEMPTS
-    return Placement(config.workers, gpus, room // config.workers, avoids, uses_tasks)
+    return Placement(config.workers, gpus, trials_at_once, avoids_gpu_nodes, uses_tasks)

@@ -31,7 +31,8 @@ def test_a_job_scales_from_zero_to_the_gpus_that_it_uses_and_lets_them_go(networ
         "available_node_types": {
             "ray.head.default": kind(0, CPU=0),
             "cpu": kind(1, CPU=1),
-            "gpu": kind(2, CPU=4, GPU=1),  # the one engine fills the first
+            # Neither the one engine, nor CPU work that has to wait, may start the second.
+            "gpu": kind(2, CPU=4, GPU=1) | {"labels": {"raykt/gpu": "true"}},
         },
     }
     stages = "initialization", "setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray"

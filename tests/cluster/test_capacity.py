@@ -6,10 +6,15 @@ from hypothesis import strategies as st
 
 from raykt import cluster
 from raykt.cluster import Capacity
+from raykt.cluster.ray_internals import kuberay_autoscaler_config
+from raykt.cluster.resources import GPU_GROUP_LABEL
+from raykt.config import Config
 from raykt.config.train import TrainConfig
 from raykt.errors import InputError
+from raykt.extract.pool import pool_size
 from raykt.train.placement import GPU_FROM_ATTEMPTS, Placement, place
 from tests.cluster.manifests import load
+from tests.extract.support import make_judge
 
 BARE_HEAD = Capacity((({"memory": 1e9}, 1),))
 
@@ -65,6 +70,19 @@ def test_launcher_groups_count_up_to_the_clusters_limit():
     config = load("cluster/launcher.yaml")
     assert Capacity.of_autoscaler(config).total("GPU") == 16
     assert Capacity.of_autoscaler(config | {"max_workers": 1}).total("GPU") == 8
+
+
+def test_the_autoscalers_know_the_gpu_groups_by_our_label(kubernetes):
+    for config in kuberay_autoscaler_config("raykt", "team"), load("cluster/launcher.yaml"):
+        groups = config["available_node_types"]
+        labelled = [name for name in groups if groups[name].get("labels", {}).get(GPU_GROUP_LABEL) == "true"]
+        assert labelled == [name for name in groups if groups[name]["resources"].get("GPU")] == ["a100"]
+
+
+def test_a_pool_that_needs_no_gpu_is_sized_to_the_cpu_nodes(kubernetes, monkeypatch):
+    monkeypatch.setattr(cluster, "connect", lambda store: cluster.capacity())
+    sizes = [pool_size(make_judge(), Config(extract={"gpus_per_actor": gpus}), 10**9) for gpus in (0, 1)]
+    assert sizes == [24, 16]
 
 
 def test_a_fixed_cluster_trains_on_its_gpu_nodes_cpus_too():

@@ -51,6 +51,7 @@ spec:
       replicas: 0
       minReplicas: 0
       maxReplicas: 2
+      labels: {raykt/gpu: "true"} # work that needs no GPU will not start one of these
       rayStartParams: {}
       template:
         spec:
