@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import pytest
@@ -12,6 +13,31 @@ from tests.support.seaweed import Seaweed
 keep_local()
 settings.register_profile("raykt", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("raykt")
+
+# CI has every real part but a GPU. Data beside the checkout is no part of the project.
+EXCUSED_SKIPS = re.compile(r"GPU|CUDA|beside the checkout|\.\./shared")
+
+
+def _fail_skip_in_ci(report):
+    if (
+        os.environ.get("CI", "").lower() in ("true", "1")
+        and report.skipped
+        and not hasattr(report, "wasxfail")
+    ):
+        *_, reason = report.longrepr
+        if not EXCUSED_SKIPS.search(reason):
+            report.outcome, report.longrepr = "failed", f"In CI, no real part may be missing. {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_skip_in_ci((yield))
 
 
 @pytest.fixture(scope="session")
