@@ -3,7 +3,9 @@
 # CUDA 13 comes in the wheels, so a GPU node needs only NVIDIA's driver.
 FROM python:3.11-slim-bookworm
 
-# Triton compiles kernels when vLLM starts. Ray's cluster launcher needs ssh and rsync.
+# When vLLM starts, Triton and torch.compile build kernels with g++ and this image's Python headers, and keep
+# them under $HOME. raykt turns off the kernels that need nvcc (extract/engines/vllm_startup.py).
+# Ray's cluster launcher needs ssh and rsync.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends g++ openssh-client rsync \
     && rm -rf /var/lib/apt/lists/*

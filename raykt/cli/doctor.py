@@ -14,7 +14,7 @@ def doctor(
     sets: options.Sets = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check the store, the cluster, the engine and access to its model."""
+    """Check the store, the inputs and the cluster, and have the engine score a sample dialogue."""
     from raykt.config import load_config
     from raykt.doctor import examine
 

@@ -107,6 +107,8 @@ def _text(result: dict[str, Any]) -> str:
         f"Dialogues{' (synthetic)' * result['synthetic']}: {counts}",
         f"Judge: {result['engine']}, {result['model']}",
     ]
+    if result["refused"]:
+        lines.append(f"Refused by a content filter: {result['refused']:,}")
     lines += [f"Set aside: {count:,} ({reason})" for reason, count in result["set_aside"].items()]
     for item, each in result.get("agreement", {}).items():
         auc = "undefined, for want of both a yes and a no" if each["auc"] is None else f"{each['auc']:.3f}"

@@ -42,6 +42,12 @@ class ExtractConfig(Settings):
     max_failed_share: float = Field(
         0.01, ge=0, le=1, description="The run fails if more than this share of dialogues cannot be scored."
     )
+    max_refused_share: float = Field(
+        0.5,
+        ge=0,
+        le=1,
+        description="The run fails if an endpoint's content filter refuses over this share of dialogues.",
+    )
     min_label_mass: float = Field(
         0.2,
         ge=0,

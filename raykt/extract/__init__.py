@@ -1,7 +1,7 @@
 """Scoring dialogues against a rubric: engines, the cache, and the Ray Data pool that feeds them."""
 
 from raykt.extract.agreement import agreement, read_labels
-from raykt.extract.choose import check_engine
+from raykt.extract.check import check_engine
 from raykt.extract.features import attempt_features
 from raykt.extract.identity import judge_identity
 from raykt.extract.judge import Judge

@@ -1,7 +1,8 @@
 """Scores in the store, as Parquet files that are written once and never changed.
 
 Each judge has a folder, which all terms share. A file holds `key`, `shortened` and `score_<item>`.
-Compaction writes the merged file before it deletes the parts, so overlapping runs need no lock:
+The dialogues that an endpoint's filter refused have a folder beside it, whose files hold only `key`.
+Compaction writes the merged file before it deletes the small ones, so overlapping runs need no lock:
 at worst an entry stands twice.
 """
 
@@ -13,6 +14,7 @@ import pyarrow as pa
 
 from raykt.console import say
 from raykt.extract.case import KEY
+from raykt.extract.rubric import digest
 from raykt.schema import Flags, Floats
 from raykt.store import Location
 
@@ -22,6 +24,11 @@ SMALL_BYTES = 16_000_000  # a larger file is left alone, so a night's compaction
 
 def scores_root(store: Location) -> Location:
     return store / "cache" / "scores"
+
+
+def refusals_folder(store: Location, judge_key: str, endpoint: str | None) -> Location:
+    """A filter belongs to an endpoint, and another may serve the same judge without it."""
+    return scores_root(store) / f"{judge_key}-refused-{digest(endpoint or '')[:8]}"
 
 
 def read(folder: Location, keys: np.ndarray, items: int) -> tuple[Floats, Flags]:
@@ -37,10 +44,22 @@ def read(folder: Location, keys: np.ndarray, items: int) -> tuple[Floats, Flags]
     return values, shortened
 
 
+def read_keys(folder: Location, keys: np.ndarray) -> Flags:
+    """Which of `keys` the folder holds."""
+    held = np.zeros(len(keys), bool)
+    for _, table in _tables(folder):
+        held |= np.isin(keys, _keys(table))
+    return held
+
+
 def write(folder: Location, keys: np.ndarray, values: Floats, shortened: Flags, items: list[str]) -> None:
-    key = pa.Array.from_buffers(pa.binary(keys.itemsize), len(keys), [None, pa.py_buffer(keys.tobytes())])
     scores = {f"score_{item}": values[:, column] for column, item in enumerate(items)}
-    _add(folder, pa.table({"key": key, "shortened": shortened} | scores))
+    write_keys(folder, keys, shortened=shortened, **scores)
+
+
+def write_keys(folder: Location, keys: np.ndarray, **columns: np.ndarray) -> None:
+    key = pa.Array.from_buffers(pa.binary(keys.itemsize), len(keys), [None, pa.py_buffer(keys.tobytes())])
+    _add(folder, pa.table({"key": key} | columns))
     small = [file for file in folder.files() if file.size < SMALL_BYTES]
     if len(small) > MAX_SMALL_FILES:
         _add(folder, *(table for file in small if (table := _load(file)) is not None))

@@ -45,7 +45,7 @@ class Case:
         return Case(_text(unit), _text(problem), tuple(reversed(kept)))
 
     def shrinking(self) -> Iterator["Case"]:
-        """The case, and then ever shorter ones, for a model whose context is too small for it."""
+        """The case, and then ever shorter ones, for a model whose token limit is too small for it."""
         case = self
         yield case
         while case.size > MIN_BYTES:

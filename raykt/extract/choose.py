@@ -1,5 +1,7 @@
-"""From the config to a judge, and whether it can run here."""
+"""From the config to a judge, and whether a stored judge can still score."""
 
+import json
+from functools import partial
 from pathlib import Path
 
 from raykt import cluster
@@ -8,9 +10,7 @@ from raykt.errors import InputError
 from raykt.extract import revision
 from raykt.extract.engines import ENGINES
 from raykt.extract.judge import Judge
-from raykt.extract.pool import pool_size
 from raykt.extract.rubric import load_rubric
-from raykt.extract.scorer import load_engine
 from raykt.store import Location
 
 
@@ -26,34 +26,34 @@ def choose_judge(config: Config, on_ray: bool, remember: bool) -> Judge:
             f"The {name} engine has no mode `{settings.mode}`. Unset `extract.mode`, "
             "or set `extract.engine` to vllm or openai."
         )
-    model, version = settings.model or engine.default_model, settings.revision or ""
+    model, pinned, version = settings.model or engine.default_model, settings.revision or "", engine.version
+    args = {key: value for key, value in settings.engine_args.items() if key in engine.scoring_args}
     if engine.holds_weights:
-        if (folder := Path(model).expanduser()).is_dir():
-            model = str(folder.absolute())
-        version = revision.resolve(model, settings.revision, store, remember)
+        model = revision.full_name(model)
+        pinned = revision.resolve(model, settings.revision, store, remember)
+    if engine.earlier_versions:
+        about = {"engine": name, "latest": engine.version, "model": model, "revision": pinned}
+        subject = json.dumps([about, args], sort_keys=True, default=str)
+        find = partial(engine.version_for, model, pinned, args)
+        version = revision.recall(store, subject, "version", find, remember, about)
     return Judge(
         engine=name,
         model=model,
-        revision=version,
+        revision=pinned,
         mode=settings.mode,
         rubric=rubric,
         max_dialogue_bytes=settings.max_dialogue_bytes,
-        engine_args={key: value for key, value in settings.engine_args.items() if key in engine.scoring_args},
-        version=engine.version,
+        engine_args=args,
+        version=version,
     )
 
 
 def verify(judge: Judge, store: Location) -> None:
     """Refuse a model's stored judge if it would no longer score as it did."""
-    if judge.engine not in ENGINES or judge.version != ENGINES[judge.engine].version:
+    engine = ENGINES.get(judge.engine)
+    if engine is None or judge.version not in (engine.version, *engine.earlier_versions):
         change = "another release of raykt, whose scores differ from this one's"
-    elif (
-        ENGINES[judge.engine].holds_weights
-        and Path(judge.model).is_absolute()
-        and not (
-            Path(judge.model).is_dir() and revision.folder_digest(judge.model, store, False) == judge.revision
-        )
-    ):
+    elif engine.holds_weights and _folder_has_changed(judge, store):
         change = f"the folder {judge.model}, which has since changed or gone"
     else:
         return
@@ -62,18 +62,11 @@ def verify(judge: Judge, store: Location) -> None:
     )
 
 
-def check_engine(config: Config) -> str:
-    """One sentence on the engine that a run would use. Downloads no weights, and sends no user's dialogue."""
-    judge = choose_judge(config, on_ray=True, remember=False)
-    engine = ENGINES[judge.engine]
-    engine.check(judge, config.extract)
-    if not engine.holds_weights:
-        load_engine(judge, config.extract.model_copy(update={"retries": 0})).close()
-        return f"{config.extract.endpoint} answers as {judge.model}."
-    if not Path(judge.model).is_dir():
-        revision.hub_commit(judge.model, config.extract.revision)
-    actors = pool_size(judge, config, dialogues=10**9)
-    return f"The {judge.engine} engine can run {judge.model} on up to {actors} actor{'s' * (actors > 1)}."
+def _folder_has_changed(judge: Judge, store: Location) -> bool:
+    folder = Path(judge.model)
+    if not folder.is_absolute():  # a name on the hub
+        return False
+    return not folder.is_dir() or revision.folder_digest(judge.model, store, remember=False) != judge.revision
 
 
 def _has_gpu(store: Location, on_ray: bool) -> bool:

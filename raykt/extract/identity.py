@@ -49,8 +49,7 @@ def _shows_a_gpu() -> bool:
 
 
 def _weights(model: str, config: Config) -> str | None:
-    if (folder := Path(model).expanduser()).is_dir():
-        model = str(folder.absolute())
+    model = revision.full_name(model)
     try:
         return revision.resolve(model, config.extract.revision, Location.of(config.store), remember=True)
     except StoreError:

@@ -20,7 +20,7 @@ BATCH_BYTES_EACH = 2000  # a batch of long dialogues closes early, so that batch
 
 
 @dataclass(frozen=True)
-class Batch:
+class CaseBatch:
     slots: list[int]
     cases: list[Case]
     shortened: list[bool]
@@ -74,10 +74,10 @@ class Contexts:
 def index_dialogues(
     files: list[File], attempts: pa.Table, config: IngestConfig, tally: "ingest.DialogueTally"
 ) -> Index:
-    contexts = Contexts.of(attempts)
+    problems = Contexts.of(attempts)
     keys, places, ends = bytearray(), array("q"), array("d")
     for file, ordinal, row, dialogue in ingest.matched_dialogues(files, attempts, config, tally):
-        keys += Case(*contexts[row], dialogue.turns).key
+        keys += Case(*problems[row], dialogue.turns).key
         places.extend((file, ordinal, row))
         ends.append(math.nan if dialogue.ended_at is None else dialogue.ended_at)
     distinct, first, slot = np.unique(np.frombuffer(keys, KEY), return_index=True, return_inverse=True)
@@ -95,7 +95,7 @@ class Work:
     keys: np.ndarray
     file: Ints
     ordinal: Ints
-    contexts: Contexts
+    problems: Contexts
 
     @classmethod
     def of(
@@ -103,16 +103,16 @@ class Work:
     ) -> "Work":
         at = index.first[slots]
         at = at[np.lexsort((index.ordinal[at], index.file[at]))]
-        slots, contexts = index.slot[at], Contexts.of(attempts).take(index.row[at])
-        return cls(files, config, slots, index.keys[slots], index.file[at], index.ordinal[at], contexts)
+        slots, problems = index.slot[at], Contexts.of(attempts).take(index.row[at])
+        return cls(files, config, slots, index.keys[slots], index.file[at], index.ordinal[at], problems)
 
     def take(self, at: Ints) -> "Work":
         arrays = self.slots[at], self.keys[at], self.file[at], self.ordinal[at]
-        return Work(self.files, self.config, *arrays, self.contexts.take(at))
+        return type(self)(self.files, self.config, *arrays, self.problems.take(at))
 
-    def batches(self, dialogues: int, max_dialogue_bytes: int) -> Iterator[Batch]:
-        batch, size = Batch([], [], []), 0
-        for slot, case in self._cases():
+    def batches(self, dialogues: int, max_dialogue_bytes: int) -> Iterator[CaseBatch]:
+        batch, size = CaseBatch([], [], []), 0
+        for slot, case in self.cases():
             whole = case.size
             batch.slots.append(slot)
             batch.cases.append(case.within(max_dialogue_bytes))
@@ -120,11 +120,12 @@ class Work:
             size += min(whole, max_dialogue_bytes)
             if len(batch.slots) == dialogues or size >= dialogues * BATCH_BYTES_EACH:
                 yield batch
-                batch, size = Batch([], [], []), 0
+                batch, size = CaseBatch([], [], []), 0
         if batch.slots:
             yield batch
 
-    def _cases(self) -> Iterator[tuple[int, Case]]:
+    def cases(self) -> Iterator[tuple[int, Case]]:
+        """Each slot with its dialogue, read from the files again."""
         numbers, starts, counts = np.unique(self.file, return_index=True, return_counts=True)
         for number, at, end in zip(numbers, starts, starts + counts, strict=True):
             file = self.files[number]
@@ -132,7 +133,7 @@ class Work:
             with suppress(FileNotFoundError):
                 for ordinal, dialogue in enumerate(stream):
                     if ordinal == self.ordinal[at]:
-                        case = Case(*self.contexts[at], dialogue.turns)
+                        case = Case(*self.problems[at], dialogue.turns)
                         if case.key != self.keys[at : at + 1].tobytes():
                             break
                         yield int(self.slots[at]), case

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,14 @@ from raykt.extract.rubric import digest
 from raykt.store import Location
 
 HUB_TIMEOUT_S = 15
+CONFIG, MISTRAL_CONFIG = "config.json", "params.json"
 CLOCK_TICK_S = 2  # two writes closer than this may leave a file with the same times
+
+
+def full_name(model: str) -> str:
+    """A folder's absolute path, or a name on the hub as it is."""
+    folder = Path(model).expanduser()
+    return str(folder.absolute()) if folder.is_dir() else model
 
 
 def resolve(model: str, revision: str | None, store: Location, remember: bool) -> str:
@@ -76,26 +83,72 @@ def hub_commit(model: str, revision: str | None) -> str:
     import huggingface_hub as hub
     from huggingface_hub import errors
 
-    try:
-        url = hub.hf_hub_url(model, "config.json", revision=revision)
+    def commit_of(name: str) -> str:
+        url = hub.hf_hub_url(model, name, revision=revision)
         return str(hub.get_hf_file_metadata(url, timeout=HUB_TIMEOUT_S).commit_hash)
-    except errors.GatedRepoError:
-        raise InputError(
+
+    try:
+        try:
+            return commit_of(CONFIG)
+        except errors.RemoteEntryNotFoundError:
+            return commit_of(MISTRAL_CONFIG)
+    except Exception as error:
+        explained = _hub_error(error, model, revision)
+        if not isinstance(explained, InputError) and (folder := _downloaded(model, revision)):
+            return folder.name
+        raise explained from None
+
+
+def read_model_files(model: str, revision: str | None, names: Iterable[str]) -> str:
+    """The text of those of these small files that the model has."""
+    if Path(model).is_dir():
+        files = [Path(model, name) for name in names]
+    else:
+        files = [file for name in names if (file := _download(model, revision, name))]
+    return "\n".join(file.read_text(encoding="utf-8") for file in files if file.is_file())
+
+
+def _download(model: str, revision: str | None, name: str) -> Path | None:
+    import huggingface_hub as hub
+    from huggingface_hub import errors
+
+    try:
+        return Path(hub.hf_hub_download(model, name, revision=revision, etag_timeout=HUB_TIMEOUT_S))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except Exception as error:
+        if _downloaded(model, revision):  # without the hub, the engine too will have only what is here
+            return None
+        raise _hub_error(error, model, revision) from None
+
+
+def _downloaded(model: str, revision: str | None) -> Path | None:
+    """The model's folder in this machine's Hugging Face cache, which is named for its commit."""
+    import huggingface_hub as hub
+
+    for name in CONFIG, MISTRAL_CONFIG:
+        with suppress(ValueError):  # not a name that the hub allows
+            if isinstance(file := hub.try_to_load_from_cache(model, name, revision=revision), str):
+                return Path(file).parent
+    return None
+
+
+def _hub_error(error: Exception, model: str, revision: str | None) -> RayktError:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.GatedRepoError):
+        return InputError(
             f"The model {model} is gated. Accept its terms on Hugging Face and set HF_TOKEN on every node, "
             "or name another in `extract.model`."
-        ) from None
-    except Exception as error:
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):
-            raise InputError(
-                f"The model {model} is neither a folder nor open to you on Hugging Face"
-                f"{f' at {revision}' if revision else ''}. Check `extract.model`, `extract.revision` "
-                "and, for a gated or private model, HF_TOKEN."
-            ) from None
-        downloaded = hub.try_to_load_from_cache(model, "config.json", revision=revision)
-        if isinstance(downloaded, str):
-            return Path(downloaded).parent.name
-        raise RayktError(
-            f"Hugging Face cannot be reached for {model} ({type(error).__name__}). "
-            "Check the network, or set `extract.model` to a folder that holds the model."
-        ) from None
+        )
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):
+        return InputError(
+            f"The model {model} is neither a folder nor open to you on Hugging Face"
+            f"{f' at {revision}' if revision else ''}. Check `extract.model`, `extract.revision` "
+            "and, for a gated or private model, HF_TOKEN."
+        )
+    return RayktError(
+        f"Hugging Face cannot be reached for {model} ({type(error).__name__}). "
+        "Check the network, or set `extract.model` to a folder that holds the model."
+    )

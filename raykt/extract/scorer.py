@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from raykt.errors import RayktError
 from raykt.extract.case import PROBE, Case
 from raykt.extract.engines import ENGINES
 from raykt.extract.engines.base import Engine, Verdict
-from raykt.extract.index import Batch, Work
+from raykt.extract.index import CaseBatch, Work
 from raykt.extract.judge import Judge
 from raykt.schema import Flags, Floats, Ints
 
@@ -28,6 +28,7 @@ class Outcome:
     shortened: Flags
     failures: list[str]  # a reason for each slot, empty where it was scored
     tokens: Counter[str]
+    refused_slots: list[int] = field(default_factory=list)  # the failures that are a content filter's
 
 
 def load_engine(judge: Judge, settings: ExtractConfig) -> Engine:
@@ -48,7 +49,7 @@ def load_engine(judge: Judge, settings: ExtractConfig) -> Engine:
     return engine
 
 
-def score_batch(engine: Engine, batch: Batch) -> Outcome:
+def score_batch(engine: Engine, batch: CaseBatch) -> Outcome:
     verdicts = _verdicts(engine, batch.cases)
     if all(verdict.scores is None for verdict in verdicts):
         _require_alive(engine)
@@ -58,7 +59,9 @@ def score_batch(engine: Engine, batch: Batch) -> Outcome:
             values[row] = verdict.scores
     shortened = np.logical_or(batch.shortened, [verdict.shortened for verdict in verdicts])
     tokens, engine.tokens = engine.tokens, Counter()
-    return Outcome(np.array(batch.slots), values, shortened, [each.failure for each in verdicts], tokens)
+    failures = [verdict.failure for verdict in verdicts]
+    refused = [slot for slot, verdict in zip(batch.slots, verdicts, strict=True) if verdict.refused]
+    return Outcome(np.array(batch.slots), values, shortened, failures, tokens, refused)
 
 
 def score_here(work: Work, judge: Judge, settings: ExtractConfig) -> Generator[Outcome, None, None]:

@@ -15,6 +15,10 @@ from raykt.extract.engines import ENGINES
 from raykt.extract.engines.base import Engine, Needs, Verdict
 
 SMALL_LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+THINKING_TEMPLATE = (
+    "{% for message in messages %}{{ message.role + ': ' + message.content + '\\n' }}{% endfor %}"
+    "{{ 'assistant: <think>\\n' }}"
+)
 SECRET = "my-dog-Biscuit"
 
 

@@ -1,9 +1,14 @@
+import logging
+import os
+
 import numpy as np
 import pytest
 import torch
 from transformers import AutoModel
+from transformers.utils import logging as transformers_logging
 
 from benchmarks.judge import LABELS, read_set
+from raykt import console
 from raykt.config import Config
 from raykt.errors import InputError, RayktError
 from raykt.extract import agreement, attempt_features, extract, read_labels, revision
@@ -59,6 +64,18 @@ def test_embeddings_match_a_plain_forward_pass(engine):
         with torch.no_grad():
             plain = model(**engine.embed.tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0)
         np.testing.assert_allclose(vector, plain / plain.norm(), atol=1e-5)
+
+
+def test_scoring_leaves_the_hosts_logging_and_environment_alone(engine, term, capfd, caplog):
+    def state():
+        bars = transformers_logging.is_progress_bar_enabled(), transformers_logging.set_tqdm_hook(None)
+        return dict(os.environ), transformers_logging.get_verbosity(), logging.root.handlers[:], bars
+
+    with caplog.at_level(logging.INFO, "transformers"), console.quiet():
+        before = state()
+        assert counts(term.write(["hello"]).extract(engine.judge, cache=False)) == (1, 0, 0)
+        assert state() == before
+    assert capfd.readouterr() == ("", "")
 
 
 def test_a_dialogue_with_no_words_scores_as_a_missing_one(engine):

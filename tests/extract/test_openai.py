@@ -1,62 +1,19 @@
-"""The `openai` engine against a server that misbehaves on demand. test_vllm_server.py has a real one."""
+"""The `openai` engine against a server that misbehaves on demand."""
 
 import json
 import math
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from raykt.errors import InputError, RayktError
 from raykt.extract import check_engine
-from raykt.extract.engines import openai, prompts
+from raykt.extract.engines import prompts
+from tests.extract.server import GOOD, KEY, completion, serving
 from tests.extract.support import SECRET, counts, numbered
-from tests.support.cli import raykt_json
+from tests.support.cli import raykt, raykt_json
 from tests.support.terms import QUICK, make_frame
-
-KEY = "sk-test-7f3a"
-
-
-def completion(top):
-    tokens = [{"token": token, "logprob": math.log(p)} for token, p in top.items()]
-    return 200, {"choices": [{"logprobs": {"content": [{"top_logprobs": tokens}]}}]}
-
-
-GOOD = completion({"Yes": 0.5, " yes": 0.1, "No": 0.2, "Maybe": 0.2})
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request | {"key": self.headers["Authorization"]})
-        self.server.active.add(self)
-        self.server.most_active = max(self.server.most_active, len(self.server.active))
-        status, body, *headers = self.server.answer(request["messages"][-1]["content"])
-        self.server.active.remove(self)
-        self.send_response(status)
-        for header in headers:
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.active, server.most_active, server.waits = [], set(), 0, []
-        server.answer = lambda prompt: GOOD
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        wait = openai._wait
-        monkeypatch.setattr(openai, "_wait", lambda state: server.waits.append(wait(state)) or 0)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def test_scores_are_the_share_of_yes_and_concurrency_is_bounded(term, server):
@@ -64,7 +21,7 @@ def test_scores_are_the_share_of_yes_and_concurrency_is_bounded(term, server):
     result = term.write(numbered(12)).extract(where="ray", endpoint=server.url, max_requests=3)
     assert result.scores["confusion"].to_pylist() == pytest.approx([0.75] * 12)
     assert 1 < server.most_active <= 3
-    assert {request["key"] for request in server.requests} == {f"Bearer {KEY}"}
+    assert {headers["authorization"] for headers in server.headers} == {f"Bearer {KEY}"}
     assert KEY not in result.judge.model_dump_json() + term.config().model_dump_json()
     assert check_engine(term.config(endpoint=server.url)).startswith(f"{server.url} answers")
 
@@ -73,7 +30,7 @@ def test_a_busy_server_is_given_time(term, server):
     replies = iter([(500, {}), (503, {}), (429, {}), (429, {}, ("Retry-After", "7"))])
     server.answer = lambda prompt: next(replies, GOOD)
     assert counts(term.write(["hello"]).extract(endpoint=server.url)) == (1, 0, 0)
-    assert [math.floor(wait) for wait in server.waits] == [1, 2, 4, 7]
+    assert [math.ceil(2 * wait) / 2 for wait in server.waits] == [0.5, 1, 2, 7]
 
 
 def test_one_dialogues_failure_is_bounded_and_does_not_quote_the_server(term, server):
@@ -93,6 +50,8 @@ def test_one_dialogues_failure_is_bounded_and_does_not_quote_the_server(term, se
         ((401, {"error": f"bad key {KEY}"}), r"HTTP 401.*\$OPENAI_API_KEY"),
         ((404, {}), "HTTP 404.*extract.model"),
         ((307, {}, ("Location", "/elsewhere")), "HTTP 307"),
+        ((400, {"error": {"message": "Roles must\nalternate."}}), 'HTTP 400.*said "Roles must alternate."'),
+        ((400, {"error": {"code": "content_filter", "message": "Hate: high"}}), "filter.*Hate: high"),
         ((200, "<html>"), "not a chat completion"),
     ],
 )
@@ -105,15 +64,25 @@ def test_an_unusable_server_ends_the_run_before_it_sees_a_dialogue(term, server,
 
 
 def test_a_server_that_goes_away_ends_the_run(term, server):
-    server.answer = lambda prompt: GOOD if len(server.requests) <= 6 + 12 else (502, {})
-    with pytest.raises(RayktError, match=r"stopped working.*HTTP 502"):
+    server.answer = lambda prompt: (
+        GOOD if len(server.requests) <= 6 + 12 else (502, {"error": f"died on {SECRET}"})
+    )
+    with pytest.raises(RayktError, match=r"stopped working.*HTTP 502") as caught:
         term.write(numbered(50)).extract(endpoint=server.url, max_requests=1, max_failed_share=1)
+    assert SECRET not in str(caught.value)
     server.answer = lambda prompt: GOOD
     assert counts(term.extract(endpoint=server.url)) == (48, 2, 0)
 
 
-def test_a_dialogue_is_shortened_until_the_server_takes_it(term, server):
-    full = 400, {"error": "This model's maximum context length is 1024 tokens."}
+@pytest.mark.parametrize(
+    "full",
+    [
+        (400, {"error": "This model's maximum context length is 1024 tokens."}),
+        (422, {"error": "Input validation error: `inputs` must have less than 1024 tokens. Given: 1800"}),
+        (422, {"error": "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 1024."}),
+    ],
+)
+def test_a_dialogue_is_shortened_until_the_server_takes_it(term, server, full):
     server.answer = lambda prompt: full if len(prompt) > 4000 else GOOD
     summary = term.write(["word " * 1500 + "the end"]).extract(endpoint=server.url).summary
     assert (summary["scored"], summary["shortened"]) == (1, 1)
@@ -137,6 +106,28 @@ def test_the_endpoint_must_be_named_and_hold_no_secret(term):
     with pytest.raises(InputError, match="no password") as caught:
         term.config(endpoint=f"https://me:{KEY}@localhost/v1")
     assert KEY not in str(caught.value)
+
+
+def test_nothing_goes_to_another_host_and_no_other_key_to_this_one(term, server, monkeypatch):
+    with serving() as other:
+        monkeypatch.setenv("OPENAI_BASE_URL", other.url)
+        for name in "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID":
+            monkeypatch.setenv(name, KEY)
+        moved = 307, {}, ("Location", f"{other.url}/chat/completions")
+        server.answer = lambda prompt: moved if SECRET in prompt else GOOD
+        term.write(["hello", SECRET])
+        result = term.extract(endpoint=server.url, api_key_variable="UNSET_KEY", max_failed_share=0.5)
+    assert (counts(result), other.requests) == ((1, 0, 1), [])
+    assert KEY not in str(server.headers)
+    assert not any("authorization" in headers for headers in server.headers)
+
+
+def test_the_sdks_debug_log_holds_no_dialogue_or_key(term, server):
+    server.answer = lambda prompt: (400, {"error": prompt}) if f"{SECRET} 1" in prompt else GOOD
+    settings = f"--set=extract.endpoint={server.url}", "--set=extract.max_failed_share=0.5"
+    result = raykt("extract", *term.write(numbered(2)).arguments, *settings, env={"OPENAI_LOG": "debug"})
+    assert "HTTP Response" in result.stderr
+    assert not [text for text in (SECRET, KEY) if text in result.stdout + result.stderr]
 
 
 def test_a_grade_that_breaks_the_schema_is_no_score():

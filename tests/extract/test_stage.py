@@ -103,8 +103,8 @@ def test_a_killed_run_keeps_what_it_had_saved(term, judge):
     term.write([f"slow {n}" for n in range(2000)])
     script = f"""
 from tests.extract.support import *
-import raykt.extract.stage
-raykt.extract.stage.SAVE_EVERY_S = 0.1
+import raykt.extract.sheet
+raykt.extract.sheet.SAVE_EVERY_S = 0.1
 judge = make_judge(FaultyJudge, revision={judge.revision!r})
 TermFiles(Path({str(term.folder)!r}), {term.store!r}).extract(judge)
 """

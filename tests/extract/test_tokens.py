@@ -6,7 +6,7 @@ from benchmarks.scoring import computed_tokens, own_tokens
 from raykt.config.extract import ExtractConfig
 from raykt.errors import InputError
 from raykt.extract.case import PROBE, Case
-from raykt.extract.engines import prompts, vllm
+from raykt.extract.engines import prompts, vllm, vllm_startup
 from raykt.extract.engines.tokens import BLOCK_TOKENS, PromptTokens, label_ids
 from tests.extract.support import SMALL_LLM, make_judge
 
@@ -32,7 +32,7 @@ def test_special_tokens_in_a_dialogue_stay_text():
 def test_a_dialogues_prompts_end_with_the_item_and_waste_at_most_one_block(tokenizer, words):
     to_ids = PromptTokens(tokenizer, ASKS)
     case = Case("Sums", "", (("student", "so " * words),))
-    requests, (_, after, _), names = to_ids(case), to_ids.frames[0], make_judge().items
+    requests, after, names = to_ids(case), to_ids.frames[0].after, make_judge().items
     openings = [tokenizer.encode(f"{item}:") for item in names]
     assert [ids[-len(opening) :] for ids, opening in zip(requests, openings, strict=True)] == openings
     assert len({tuple(ids[: -len(opening)]) for ids, opening in zip(requests, openings, strict=True)}) == 1
@@ -62,7 +62,7 @@ def test_a_model_that_cannot_chat_is_refused(tokenizer, monkeypatch):
 
 
 def test_engine_arguments_pass_through_and_set_the_gpus(monkeypatch):
-    monkeypatch.setattr(vllm, "_is_cpu_build", lambda: False)
+    monkeypatch.setattr(vllm_startup, "is_cpu_build", lambda: False)
     given = {"tensor_parallel_size": 4, "gpu_memory_utilization": 0.8, "quantization": "fp8"}
     settings = ExtractConfig(engine_args=given)
     judge = make_judge(model=SMALL_LLM, revision="main", engine_args={"dtype": "float16"})

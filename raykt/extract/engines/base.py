@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from raykt.config.extract import ExtractConfig
 from raykt.extract.case import Case
@@ -14,7 +14,8 @@ from raykt.extract.judge import Judge
 class Verdict:
     scores: list[float] | None = None  # one for each item
     failure: str = ""  # why there are none, in our own words: another program's may quote the dialogue
-    shortened: bool = False  # beyond the byte limit, to fit the model's context
+    shortened: bool = False  # beyond the byte limit, to fit the model's token limit
+    refused: bool = False  # the failure is a content filter's, and would come again on every try
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,10 @@ class Engine(ABC):
     """Building one loads its model. A RayktError from an engine ends the run."""
 
     default_model: ClassVar[str]
-    version: ClassVar[int]  # raise it with any change that moves scores
+    # A change that moves scores needs a new version. Trained models keep their judges, so the engine must
+    # go on scoring under each earlier one as it did, by looking at `judge.version`.
+    version: ClassVar[int]
+    earlier_versions: ClassVar[tuple[int, ...]] = ()
     modes: ClassVar[tuple[str, ...]] = ("labels",)
     holds_weights: ClassVar[bool] = True  # if not, it only waits on a server, and needs no actor
     scoring_args: ClassVar[tuple[str, ...]] = ()  # the `engine_args` that change scores
@@ -42,6 +46,11 @@ class Engine(ABC):
     @staticmethod
     @abstractmethod
     def needs(settings: ExtractConfig) -> Needs: ...
+
+    @classmethod
+    def version_for(cls, model: str, revision: str, engine_args: dict[str, Any]) -> int:
+        """A new judge's version. An earlier one that scores this model alike keeps its cache in use."""
+        return cls.version
 
     @classmethod  # noqa: B027
     def check(cls, judge: Judge, settings: ExtractConfig) -> None:

@@ -1,12 +1,14 @@
 """Sentence embeddings that do not depend on what else is in the batch."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
-from transformers.utils import logging
+from transformers.utils.logging import set_tqdm_hook
 
 from raykt.schema import Floats
 
@@ -27,13 +29,29 @@ class _OneDnnLinear(torch.nn.Module):
         return torch.nn.functional.linear(x.to_mkldnn(), self.weight, self.bias).to_dense()
 
 
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    """No warnings or progress bars inside. The settings belong to the program that called raykt."""
+    logger = logging.getLogger("transformers")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    hook = set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(hook)
+        logger.setLevel(level)
+
+
 class Embedder:
     def __init__(self, model: str, revision: str, gpu: bool, count: Callable[[int, int, int], None]) -> None:
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
         self.device = "cuda" if gpu and torch.cuda.is_available() else "cpu"
-        self.tokenizer = AutoTokenizer.from_pretrained(model, revision=revision, split_special_tokens=True)
-        self.model = AutoModel.from_pretrained(model, revision=revision, dtype=torch.float32).to(self.device)
+        with _quiet_transformers():
+            self.tokenizer = AutoTokenizer.from_pretrained(
+                model, revision=revision, split_special_tokens=True
+            )
+            self.model = AutoModel.from_pretrained(model, revision=revision, dtype=torch.float32)
+        self.model.to(self.device)
         self.count = count
         if self.device == "cpu" and torch.backends.mkldnn.is_available():
             for module in list(self.model.modules()):

@@ -17,12 +17,11 @@ from raykt.extract.judge import Judge
 from raykt.extract.rubric import MASTERY, Item
 
 DEFAULT_MODEL = "meta-llama/Meta-Llama-3-8B-Instruct"
-VERSION = 2
 MODES = "labels", "published", "merged"
 LABELS = "Yes", "No"
 GENERATION = {"temperature": 0, "top_p": 0.9, "max_tokens": 128}
 TOP_GRADE = 10
-NO_ROOM = "the prompt does not fit the model's context; shorten the rubric, or raise that limit"
+NO_ROOM = "the prompt does not fit the model's token limit; shorten the rubric, or raise that limit"
 
 _TASK = (
     "You judge a dialogue in which a tutor helps a student with a problem. All that they wrote is in "
@@ -95,8 +94,8 @@ def _json_ask(items: Sequence[Item]) -> Ask:
 
 def transcript(case: Case) -> tuple[str, str]:
     """The unit and problem, and then the turns."""
-    context = [(name, text) for name, text in (("unit", case.unit), ("problem", case.problem)) if text]
-    return _lines(context), _lines(case.turns)
+    task = [(name, text) for name, text in (("unit", case.unit), ("problem", case.problem)) if text]
+    return _lines(task), _lines(case.turns)
 
 
 def _lines(turns: Sequence[tuple[str, str]]) -> str:
