@@ -1,8 +1,10 @@
 """A chat model's template, as the token ids that stand before and after a transcript."""
 
+import operator
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 from typing import Any
 
 from raykt.errors import InputError
@@ -94,5 +96,5 @@ def opens_thinking(source: str) -> bool:
 
 
 def _shared_length(one: list[int], other: list[int]) -> int:
-    """Where two different prompts first differ."""
-    return next(place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    """How many tokens two prompts begin with in common."""
+    return sum(takewhile(bool, map(operator.eq, one, other)))
