@@ -82,7 +82,7 @@ def _score_round(
     import ray
     import ray.data
 
-    dataset: Any = ray.data.from_blocks([_block(None)])
+    dataset = _batches_dataset(work, size, judge.max_dialogue_bytes, backwards=retry % 2 == 1)
     context = dataset.context
     context.enable_progress_bars = False
     context.target_max_block_size = 1
@@ -91,14 +91,6 @@ def _score_round(
     # Little text waits in the object store, which would spill it to disk if it filled.
     context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
         object_store_memory=QUEUED_BYTES * (actors + 8)
-    )
-    dataset = dataset.map_batches(
-        _read,
-        fn_args=(ray.put(work), size, judge.max_dialogue_bytes, retry % 2 == 1),
-        batch_format="pyarrow",
-        # It takes no CPU, since the actors may hold them all, and runs where the files are known to be.
-        num_cpus=0,
-        label_selector={"ray.io/node-id": ray.get_runtime_context().get_node_id()},
     )
     with warnings.catch_warnings(action="ignore"):  # `max_restarts` is deprecated, with nothing in its place
         dataset = dataset.map_batches(
@@ -135,14 +127,31 @@ def _score_round(
             ) from None
 
 
-def _read(
-    _: pa.Table, work: Any, dialogues: int, max_dialogue_bytes: int, backwards: bool
-) -> Iterator[pa.Table]:
-    """The batch after a deadly one may be sent to the dead actor, so retries take turns going backwards."""
+def _batches_dataset(work: Work, dialogues: int, max_dialogue_bytes: int, backwards: bool) -> Any:
     import ray
+    import ray.data
 
+    if any(file.uri.startswith("memory://") for file in work.files):  # data frames, which no worker can see
+        return ray.data.from_blocks(list(_read(work, dialogues, max_dialogue_bytes, backwards)))
+
+    def read_dialogues(_: pa.Table, stored_work: Any) -> Iterator[pa.Table]:
+        yield from _read(ray.get(stored_work), dialogues, max_dialogue_bytes, backwards)
+
+    dataset: Any = ray.data.from_blocks([_block(None)])
+    return dataset.map_batches(
+        read_dialogues,
+        fn_args=(ray.put(work),),
+        batch_format="pyarrow",
+        # It takes no CPU, since the actors may hold them all, and runs where the files are known to be.
+        num_cpus=0,
+        label_selector={"ray.io/node-id": ray.get_runtime_context().get_node_id()},
+    )
+
+
+def _read(work: Work, dialogues: int, max_dialogue_bytes: int, backwards: bool) -> Iterator[pa.Table]:
+    """The batch after a deadly one may be sent to the dead actor, so retries take turns going backwards."""
     try:
-        blocks = map(_block, ray.get(work).batches(dialogues, max_dialogue_bytes))
+        blocks = map(_block, work.batches(dialogues, max_dialogue_bytes))
         while some := list(islice(blocks, 64 if backwards else 1)):
             yield from reversed(some)
     except RayktError as error:

@@ -4,13 +4,17 @@ import logging
 import os
 import signal
 
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
+import raykt
 from raykt import cluster
 from raykt.cluster import private_ray
 from raykt.store import Location
-from tests.extract.support import FaultyJudge, TermFiles, counts, make_judge, numbered
+from tests.cluster.started import simulated
+from tests.support.cli import raykt_json
 
 
 def process_settings():
@@ -23,12 +27,25 @@ def process_settings():
     }
 
 
-def score_on_ray(folder):
-    """The step by which `Model.predict` reaches Ray. Returns the settings while Ray is up."""
-    term = TermFiles(folder / "input", str(folder / "store")).write(numbered(20))
-    with cluster.session():
-        assert counts(term.extract(make_judge(FaultyJudge, revision=str(folder)), where="ray")) == (20, 0, 0)
-        return process_settings()
+@pytest.fixture(scope="module")
+def predict(tmp_path_factory):
+    """`Model.predict` on dialogues that are not in the cache. An engine that asks for a GPU runs on Ray."""
+    store = Location.of(tmp_path_factory.mktemp("store"))
+    simulated(store.uri, students=60, attempts=300, dialogues_per_attempt=0.1)
+    model = "--backbone=dkt", "--variant=features", "--set=train.model.epochs=1"
+    one_split = "--set=train.split.cross_validate_below_attempts=0"
+    run = Location.of(raykt_json("pipeline", "--store", store, "--term=2024F", *model, one_split)["run"])
+    (store / "cache/scores").delete()
+    attempts = pd.read_csv((store / "input/2024F/attempts").files()[0].uri)
+    dialogues = pd.read_json((store / "input/2024F/dialogues").files()[0].uri, lines=True)
+    evaluated = (run / "predictions.parquet").read_table().to_pandas().set_index("attempt_id")["p"]
+
+    def predict():
+        loaded = raykt.load("2024F", store.uri, run=run.name, settings={"extract.gpus_per_actor": 1})
+        answered = loaded.predict(attempts, dialogues).set_index("attempt_id")["p"]
+        np.testing.assert_allclose(answered[evaluated.index], evaluated, atol=1e-4)
+
+    return predict
 
 
 def test_we_look_for_a_cluster_where_ray_does(monkeypatch, tmp_path):
@@ -43,14 +60,16 @@ def test_we_look_for_a_cluster_where_ray_does(monkeypatch, tmp_path):
         assert not cluster.is_private()
 
 
-def test_starting_ray_changes_no_setting_and_leaves_no_process_or_token(tmp_path, monkeypatch):
+def test_starting_ray_changes_no_setting_and_leaves_no_process_or_token(predict, monkeypatch):
     import ray
 
+    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 1, "GPU": 1}')
     for name in "RAY_USAGE_STATS_ENABLED", "HF_HUB_DISABLE_TELEMETRY", "VLLM_NO_USAGE_STATS", "VLLM_HOST_IP":
         monkeypatch.delenv(name)
     before, earlier = process_settings(), psutil.Process().children(recursive=True)
     with cluster.session():
-        assert score_on_ray(tmp_path) == before
+        predict()
+        assert process_settings() == before
         assert ray.is_initialized()  # the outer session still needs it
         started = [each for each in psutil.Process().children(recursive=True) if each not in earlier]
 
@@ -64,19 +83,19 @@ def test_starting_ray_changes_no_setting_and_leaves_no_process_or_token(tmp_path
     tokens.reset_cache()
 
 
-def test_the_hosts_own_ray_is_used_and_left_running(tmp_path):
+def test_the_hosts_own_ray_is_used_and_left_running(predict):
     import ray
     import ray.data
 
     with cluster.signal_handlers_kept(), private_ray.nothing_left_behind(ray.shutdown):
         with private_ray.kept_to_this_machine():
-            ray.init(address="local", num_cpus=1, include_dashboard=False)
+            ray.init(address="local", num_cpus=1, num_gpus=1, include_dashboard=False)
         before, context = process_settings(), ray.data.DataContext.get_current().copy()
-        score_on_ray(tmp_path)
+        predict()
 
         assert process_settings() == before
         assert ray.data.DataContext.get_current().target_max_block_size == context.target_max_block_size
-        assert ray.get(ray.remote(num_cpus=1)(lambda: "free").remote(), timeout=60) == "free"
+        assert ray.get(ray.remote(num_gpus=1)(lambda: "free").remote(), timeout=60) == "free"
 
 
 def test_sigterm_while_ray_starts_reaches_the_hosts_handler(tmp_path, monkeypatch):
