@@ -68,3 +68,11 @@ def test_a_second_night_agrees_with_the_first_and_imports_nothing_heavy(term):
     second, *modules = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     assert second == first
     assert not {"torch", "ray", "transformers", "huggingface_hub", "openai"} & set(modules)
+
+
+def test_a_repository_with_only_mistrals_config_is_found_on_the_hub(monkeypatch):
+    model = ENGINES["encoder"].default_model
+    commit = revision.hub_commit(model, None)
+    monkeypatch.setattr(revision, "CONFIG", "absent.json")
+    monkeypatch.setattr(revision, "MISTRAL_CONFIG", "modules.json")
+    assert revision.hub_commit(model, None) == commit
