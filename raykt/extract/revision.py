@@ -90,7 +90,9 @@ def hub_commit(model: str, revision: str | None) -> str:
     try:
         try:
             return commit_of(CONFIG)
-        except errors.RemoteEntryNotFoundError:
+        except errors.HfHubHTTPError as error:
+            if not _is_missing_file(error):
+                raise
             return commit_of(MISTRAL_CONFIG)
     except Exception as error:
         explained = _hub_error(error, model, revision)
@@ -110,14 +112,12 @@ def read_model_files(model: str, revision: str | None, names: Iterable[str]) -> 
 
 def _download(model: str, revision: str | None, name: str) -> Path | None:
     import huggingface_hub as hub
-    from huggingface_hub import errors
 
     try:
         return Path(hub.hf_hub_download(model, name, revision=revision, etag_timeout=HUB_TIMEOUT_S))
-    except errors.RemoteEntryNotFoundError:
-        return None
     except Exception as error:
-        if _downloaded(model, revision):  # without the hub, the engine too will have only what is here
+        # Without the hub, the engine too will have only what was downloaded before.
+        if _is_missing_file(error) or _is_missing_file(error.__cause__) or _downloaded(model, revision):
             return None
         raise _hub_error(error, model, revision) from None
 
@@ -131,6 +131,15 @@ def _downloaded(model: str, revision: str | None) -> Path | None:
             if isinstance(file := hub.try_to_load_from_cache(model, name, revision=revision), str):
                 return Path(file).parent
     return None
+
+
+def _is_missing_file(error: BaseException | None) -> bool:
+    """The hub says what it lacks, and a mirror may say only 404."""
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError):
+        return False
+    return isinstance(error, errors.HfHubHTTPError) and error.response.status_code == 404
 
 
 def _hub_error(error: Exception, model: str, revision: str | None) -> RayktError:

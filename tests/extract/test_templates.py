@@ -61,7 +61,8 @@ def test_only_a_model_whose_prompts_changed_leaves_its_cached_scores(term, tmp_p
 
 
 @pytest.mark.parametrize(("model", "version"), [(SMALL_LLM, 2), (SMOLLM3, 3)])
-def test_the_hub_is_asked_for_a_template_once(term, model, version, monkeypatch):
+def test_the_hub_is_asked_for_a_template_once(term, model, version, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     config = term.config(engine="vllm", model=model)
     first = choose_judge(config, on_ray=False, remember=True)
     monkeypatch.setattr(revision, "hub_commit", None)
