@@ -1,90 +1,83 @@
-"""The main job: the stages, in order."""
+"""The main job: the stages, in order.
 
-from contextlib import suppress
+    read → score dialogues → features and train → evaluate → score the champion
+         → write and report → publish → promote → tidy
+
+`publish/lifecycle.py` decides whether there is work to do, and clears up after a failure.
+"""
 
 from raykt import cluster
 from raykt.config import Config
 from raykt.console import Stopwatch, say
-from raykt.errors import RayktError, StoreError
 from raykt.evaluate import evaluate
 from raykt.extract import extract
-from raykt.ingest import Inputs, find_inputs, read_attempts
-from raykt.publish.identity import Run, identify, steady
-from raykt.publish.outcome import Outcome, awaits_scores, unchanged
-from raykt.store import MANIFEST, Manifest, Term, mark_format, now, prune, sweep
+from raykt.ingest import read_attempts
+from raykt.publish.identity import fail_if_replaced, scores_dialogues
+from raykt.publish.lifecycle import (
+    PipelineRun,
+    claim_work_folder,
+    finish_unchanged,
+    run_unless_unchanged,
+    tidy,
+)
+from raykt.publish.result import PipelineResult
+from raykt.store import mark_format
 
 
-def run_pipeline(config: Config) -> Outcome:
-    started_at, term = now(), Term.of(config.store, config.term)
-    inputs = find_inputs(config)
-    run = identify(term, config, inputs, started_at)
-    earlier = run.twin()
-    if earlier and not awaits_scores(term, earlier):
-        return unchanged(term, earlier)
-    try:
-        with cluster.session():
-            return _stages(run, inputs, config, earlier)
-    except BaseException as error:
-        with suppress(StoreError):
-            if not (run.folder / MANIFEST).exists():
-                run.folder.delete()
-                # The same run, started twice, shares its work folder. The first to finish clears it away.
-                if (
-                    isinstance(error, FileNotFoundError | RayktError)
-                    and (twin := run.twin())
-                    and twin != earlier
-                ):
-                    return unchanged(term, twin)
-        raise
+def run_stages(run: PipelineRun) -> PipelineResult:
+    config, inputs, stage = run.config, run.inputs, Stopwatch()
 
-
-def _stages(run: Run, inputs: Inputs, config: Config, earlier: Manifest | None) -> Outcome:
-    stage = Stopwatch()
-    with stage("ingest"), steady(inputs.attempts):
+    with stage("ingest"), fail_if_replaced(inputs.attempts):
         attempts = read_attempts(inputs.attempts, config.ingest)
     say(f"Read {attempts.summary['attempts']:,} attempts by {attempts.summary['students']:,} students")
 
     # These import torch, which a run with nothing to do or with bad input need not wait for.
     from raykt.features import Histories
-    from raykt.publish.challenge import Challenger
-    from raykt.publish.commit import commit
-    from raykt.publish.manifest import describe
+    from raykt.publish.challenge import Challenger, compare_with_champion
+    from raykt.publish.manifest import describe_run
     from raykt.publish.outputs import write_outputs, write_set_aside
+    from raykt.publish.release import promote_if_better, publish, write_report
     from raykt.train import model_names, on_ray, place, split_students, train
 
+    # Too few students, or too small a cluster, should end the run before any dialogue is scored.
     split = split_students(attempts.table, config.train.split)
     mark_format(run.term.store)
     runner = on_ray(place(config.train, len(attempts.table), cluster.connect(run.term.store)))
 
     extraction = None
-    if inputs.dialogues and config.train.variants != ["baseline"]:
-        with stage("extract"), steady(inputs.dialogues):
+    if scores_dialogues(config, inputs):
+        with stage("extract"), fail_if_replaced(inputs.dialogues):
             extraction = extract(inputs.dialogues, attempts.table, config)
-        if earlier and extraction.summary["failed"] >= earlier["dialogues"]["failed"]:
-            return unchanged(run.term, earlier)
-    histories = Histories(attempts.table, extraction.scores if extraction else None)
+        if run.retry_of and extraction.summary["failed"] >= run.retry_of["dialogues"]["failed"]:
+            return finish_unchanged(run.term, run.retry_of)
     judge = extraction.judge if extraction else None
 
-    names, notes = model_names(config.train, histories)
-    if inputs.dialogues and not extraction:
-        notes.append("Only `baseline` was asked for, so the dialogues were not read.")
     with stage("train"):
-        work = run.claim_work(extraction)
+        histories = Histories(attempts.table, extraction.scores if extraction else None)
+        names, notes = model_names(config.train, histories)
+        work = claim_work_folder(run, extraction)
         trained = train(histories, split, names, config.train, config.seed, work, runner)
+
     with stage("evaluate"):
         evaluation = evaluate(trained.test, trained.validation, config.evaluate, config.seed)
+        manifest = describe_run(run, attempts, extraction, trained, evaluation, notes, stage.seconds)
+
+    with stage("champion"):
+        challenger = Challenger(run, manifest, histories, trained, judge, runner.map_tasks)
+        comparison = compare_with_champion(challenger)
+
     with stage("write"):
         write_outputs(run.folder, histories, trained, judge, config.mastery_of_all_skills, runner.map_tasks)
         write_set_aside(run.folder, attempts, extraction)
 
-    manifest = describe(run, attempts, extraction, trained, evaluation, notes, stage.seconds)
-    challenger = Challenger(histories, trained, judge, inputs.dialogues, runner.map_tasks)
-    outcome = commit(run, manifest, evaluation, challenger, config)
-    try:
-        work.delete()
-        sweep(run.term)
-        if config.keep_runs:
-            prune(run.term, config.keep_runs)
-    except StoreError as error:  # the run is published, and the next one tidies up
-        say(f"Could not tidy the store. {error}")
-    return outcome
+    with stage("report"):
+        write_report(challenger, evaluation, comparison)
+
+    comparison = publish(challenger, evaluation, comparison)
+    result = promote_if_better(challenger, comparison)
+    tidy(run, work)
+    return result
+
+
+def run_pipeline(config: Config) -> PipelineResult:
+    return run_unless_unchanged(config, run_stages)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from raykt.cli import options
+from raykt.errors import DamagedError
 
 if TYPE_CHECKING:
-    from raykt.publish.outcome import Outcome
+    from raykt.publish.result import PipelineResult
 
 NOT_PROMOTED = 3
 
@@ -47,9 +48,10 @@ def pipeline(
     }
     flags |= {"train.backbones": backbone, "train.variants": variant, "train.trials": trials}
     with options.answering(as_json) as answer:
-        outcome = run_pipeline(load_config(config, sets or (), flags))
-        answer(_as_json(outcome), _summary(outcome))
-    if require_promotion and not _is_champion(outcome):
+        result = run_pipeline(load_config(config, sets or (), flags))
+        answer(_as_json(result), _summary(result))
+    _fail_if_champion_is_damaged(result)
+    if require_promotion and not _is_champion(result):
         raise Exit(NOT_PROMOTED)
 
 
@@ -73,47 +75,58 @@ def demo(
         flags = {"term": "demo", "store": store} | {
             name: str(inputs / name) for name in ("attempts", "dialogues")
         }
-        outcome = run_pipeline(load_config(None, ["extract.engine=encoder", *(sets or ())], flags))
-        answer(_as_json(outcome), _summary(outcome))
+        result = run_pipeline(load_config(None, ["extract.engine=encoder", *(sets or ())], flags))
+        answer(_as_json(result), _summary(result))
+    _fail_if_champion_is_damaged(result)
 
 
-def _is_champion(outcome: "Outcome") -> bool:
-    return outcome.champion is not None and outcome.champion.run_id == outcome.manifest["run_id"]
+def _fail_if_champion_is_damaged(result: "PipelineResult") -> None:
+    """The term cannot answer until someone acts, and a scheduler notices only an exit code."""
+    if result.champion_damage:
+        raise DamagedError(result.champion_damage)
 
 
-def _as_json(outcome: "Outcome") -> dict[str, Any]:
+def _is_champion(result: "PipelineResult") -> bool:
+    return result.champion is not None and result.champion.run_id == result.manifest["run_id"]
+
+
+def _as_json(result: "PipelineResult") -> dict[str, Any]:
     return {
-        "run": outcome.folder.uri,
-        "status": outcome.status,
-        "promoted": outcome.promoted,
-        "reason": outcome.reason,
-        "champion": outcome.champion and vars(outcome.champion),
-        "report": str(outcome.folder / "report.html"),
-    } | {key: outcome.manifest[key] for key in ("run_id", "chosen", "headline", "notes", "synthetic")}
+        "run": result.folder.uri,
+        "status": result.status,
+        "promoted": result.promoted,
+        "reason": result.reason,
+        "champion": result.champion and vars(result.champion),
+        "champion_damage": result.champion_damage,
+        "report": str(result.folder / "report.html"),
+    } | {key: result.manifest[key] for key in ("run_id", "chosen", "headline", "notes", "synthetic")}
 
 
-def _summary(outcome: "Outcome") -> str:
-    run, holder = outcome.manifest, outcome.champion
+def _summary(result: "PipelineResult") -> str:
+    run, champion = result.manifest, result.champion
     name = f"run {run['run_id']} of term {run['term']}" + " (synthetic data)" * run["synthetic"]
-    if outcome.status == "unchanged":
+    if result.status == "unchanged":
         lines = [f"Nothing to do: the inputs, config and code are those of {name}."]
     else:
         lines = ["", f"Published {name}.", *_inputs(run), *run["notes"], "", *_models(run), ""]
-    if outcome.promoted or outcome.status == "published":
-        lines.append(f"{'Promoted' if outcome.promoted else 'Not promoted'}. {outcome.reason}")
-    lines.append(f"Champion: {holder.model} of run {holder.run_id}" if holder else "Champion: none")
-    return "\n".join([*lines, f"Report: {outcome.folder / 'report.html'}"])
+    if result.promoted or result.status == "published":
+        lines.append(f"{'Promoted' if result.promoted else 'Not promoted'}. {result.reason}")
+    if result.champion_damage:
+        lines.append("Champion: damaged")
+    else:
+        lines.append(f"Champion: {champion.model} of run {champion.run_id}" if champion else "Champion: none")
+    return "\n".join([*lines, f"Report: {result.folder / 'report.html'}"])
 
 
 def _inputs(run: dict[str, Any]) -> list[str]:
-    data, talk = run["data"], run["dialogues"]
+    data, dialogues = run["data"], run["dialogues"]
     lines = [
         f"{data['attempts']:,} attempts by {data['students']:,} students ({run['split']['protocol']} split)."
     ]
-    if talk:
-        counts = ", ".join(f"{talk[name]:,} {name}" for name in ("scored", "reused", "failed"))
-        lines.append(f"{talk['dialogues']:,} dialogues, by the {talk['engine']} engine: {counts}.")
-    if set_aside := sum(sum(part["set_aside"].values()) for part in (data, talk) if part):
+    if dialogues:
+        counts = ", ".join(f"{dialogues[name]:,} {name}" for name in ("scored", "reused", "failed"))
+        lines.append(f"{dialogues['dialogues']:,} dialogues, by the {dialogues['engine']} engine: {counts}.")
+    if set_aside := sum(sum(summary["set_aside"].values()) for summary in (data, dialogues) if summary):
         lines.append(f"{set_aside:,} rows were set aside; set_aside.csv in the run's folder lists them.")
     if run["reused_trials"]:
         lines.append(f"{run['reused_trials']:,} trials were reused from an earlier try.")

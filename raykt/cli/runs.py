@@ -1,13 +1,13 @@
 """`raykt runs`, `promote`, `rollback` and `prune`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from raykt.cli import options
 
 if TYPE_CHECKING:
-    from raykt.store import Move, Term
+    from raykt.store import Manifest, Move, Pointer, Term
 
 Reason = Annotated[str, Option(help="Why, for the term's history.")]
 
@@ -19,38 +19,21 @@ def runs(
     as_json: options.Json = False,
 ) -> None:
     """List a term's runs, and each change of its champion."""
-    from raykt.store import manifests, moves
+    from raykt.store import champion_cure, champion_damage, list_runs, read_pointer
 
-    place = _term(config, term, store)
-    history = moves(place)
-    listed = [
-        {
-            "run_id": run["run_id"],
-            "run": str(place.runs / run["run_id"]),
-            "model": run["chosen"],
-            "auc": run["headline"][run["chosen"]]["auc"],
-            "attempts": run["data"]["attempts"],
-            "synthetic": run["synthetic"],
-            "champion": bool(history) and history[-1].run_id == run["run_id"],
-            "promoted": any(move.run_id == run["run_id"] for move in history),
-            "reason": run["promotion"]["reason"],
-        }
-        for run in manifests(place)
-    ]
-
-    def row(run: dict) -> list[str]:
-        state = "was champion" if run["promoted"] else f"not promoted. {run['reason']}"
-        state = ("CHAMPION" if run["champion"] else state) + " (synthetic data)" * run["synthetic"]
-        return [run["run_id"], run["model"], options.figure(run["auc"]), f"{run['attempts']:,}", state]
-
-    lines = options.columns([["run", "model", "AUC", "attempts", ""], *map(row, listed)])
-    if history:
-        changes = [[move.at[:19], move.action, move.run_id, move.model, move.reason] for move in history]
-        lines += ["", *options.columns([["champion since (UTC)", "by", "run", "model", "reason"], *changes])]
+    chosen_term = _term(config, term, store)
+    pointer, listing = read_pointer(chosen_term), list_runs(chosen_term)
+    damage = champion_damage(chosen_term, pointer)
+    facts = {
+        "runs": [_run_facts(chosen_term, manifest, pointer) for manifest in listing.manifests],
+        "champion": pointer.champion and vars(pointer.champion),
+        "moves": [vars(move) for move in pointer.moves],
+        "damaged": [{"run_id": run_id, "damage": text} for run_id, text in listing.damaged.items()],
+        "champion_damage": damage and f"{damage} {champion_cure(chosen_term)}",
+        "ignored": [file.uri for file in pointer.ignored],
+    }
     with options.answering(as_json) as answer:
-        log = [vars(move) for move in history]
-        text = "\n".join(lines) if listed else f"Term {place.name} has no runs in {place.store}."
-        answer({"runs": listed, "champion": log[-1] if log else None, "moves": log}, text)
+        answer(facts, _runs_text(chosen_term, facts))
 
 
 def promote(
@@ -95,9 +78,13 @@ def prune(
     as_json: options.Json = False,
 ) -> None:
     """Delete old runs, never the champion."""
-    from raykt.store import prune
+    from raykt.console import say
+    from raykt.store import list_runs, prune
 
-    pruned = prune(_term(config, term, store), keep, spare_previous=keep_previous, dry_run=dry_run)
+    chosen_term = _term(config, term, store)
+    for run_id, damage in list_runs(chosen_term).damaged.items():
+        say(f"Run {run_id} is damaged: {damage}")
+    pruned = prune(chosen_term, keep, spare_previous=keep_previous, dry_run=dry_run)
     with options.answering(as_json) as answer:
         heading = f"{'Would delete' if dry_run else 'Deleted'} {len(pruned)} of the term's runs."
         answer({"pruned": pruned, "dry_run": dry_run}, "\n".join([heading, *pruned]))
@@ -114,3 +101,43 @@ def _term(config: str | None, term: str | None, store: str | None) -> "Term":
 def _announce(move: "Move", as_json: bool) -> None:
     with options.answering(as_json) as answer:
         answer({"champion": vars(move)}, f"Champion: {move.model} of run {move.run_id}")
+
+
+def _run_facts(term: "Term", manifest: "Manifest", pointer: "Pointer") -> dict[str, Any]:
+    run_id = manifest["run_id"]
+    return {
+        "run_id": run_id,
+        "run": str(term.runs / run_id),
+        "model": manifest["chosen"],
+        "auc": manifest["headline"][manifest["chosen"]]["auc"],
+        "attempts": manifest["data"]["attempts"],
+        "synthetic": manifest["synthetic"],
+        "champion": pointer.champion is not None and pointer.champion.run_id == run_id,
+        "promoted": any(move.run_id == run_id for move in pointer.moves),
+        "reason": manifest["promotion"]["reason"],
+    }
+
+
+def _runs_text(term: "Term", facts: dict[str, Any]) -> str:
+    def run_row(run: dict[str, Any]) -> list[str]:
+        state = "was champion" if run["promoted"] else f"not promoted. {run['reason']}"
+        state = ("CHAMPION" if run["champion"] else state) + " (synthetic data)" * run["synthetic"]
+        return [run["run_id"], run["model"], options.figure(run["auc"]), f"{run['attempts']:,}", state]
+
+    def move_row(move: dict[str, Any]) -> list[str]:
+        return [move["at"][:19], move["action"], move["run_id"], move["model"], move["reason"]]
+
+    blocks = []
+    if facts["runs"]:
+        heading = ["run", "model", "AUC", "attempts", ""]
+        blocks.append(options.columns([heading, *map(run_row, facts["runs"])]))
+    if facts["moves"]:
+        heading = ["champion since (UTC)", "by", "run", "model", "reason"]
+        blocks.append(options.columns([heading, *map(move_row, facts["moves"])]))
+    faults = [f"Run {each['run_id']} is damaged: {each['damage']}" for each in facts["damaged"]]
+    faults += [f"Ignoring {uri}, which is no move of the champion." for uri in facts["ignored"]]
+    if facts["champion_damage"]:
+        faults.append(facts["champion_damage"])
+    if faults:
+        blocks.append(faults)
+    return "\n\n".join(map("\n".join, blocks)) or f"Term {term.name} has no runs in {term.store}."

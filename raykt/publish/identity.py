@@ -1,58 +1,37 @@
-"""What makes two runs the same: their inputs' content, their config and the code."""
+"""What makes two runs the same: their inputs' content, their config, their judge and the code."""
 
 import hashlib
 import json
 import re
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from raykt.config import Config
 from raykt.errors import RayktError
-from raykt.extract import Extraction, rubric_digest
+from raykt.extract import judge_identity
 from raykt.ingest import Inputs
-from raykt.store import ID_TIME, File, Location, Manifest, Term, find_manifest, run_ids
+from raykt.store import File, Manifest
 
 LIBRARIES = "raykt", "ray", "torch", "numpy", "pyarrow", "transformers"
-_PLACES = {"store", "attempts", "dialogues", "keep_runs"}  # settings that leave the result as it is
+_SETTINGS_WITHOUT_EFFECT = {"store", "attempts", "dialogues", "keep_runs"}  # on a run's result
 _SECRET_NAME = re.compile(r"(^|[_-])(token|secret|password|key|authorization|headers)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Run:
-    term: Term
-    id: str
-    started_at: str
+class Identity:
     fingerprint: str
-    facts: dict[str, Any]  # config, inputs and versions, for the manifest
-
-    @property
-    def folder(self) -> Location:
-        return self.term.runs / self.id
-
-    def twin(self) -> Manifest | None:
-        """The latest published run with the same inputs, config and code."""
-        for run_id in reversed(run_ids(self.term)):
-            manifest = find_manifest(self.term, run_id) if f"-{self.fingerprint[:8]}-" in run_id else None
-            if manifest and manifest["fingerprint"] == self.fingerprint:
-                return manifest
-        return None
-
-    def claim_work(self, extraction: Extraction | None) -> Location:
-        """The folder for finished trials, which a later try finds again if it has the same scores."""
-        scores = extraction and [extraction.judge.key, len(extraction.scores)]
-        work = self.term.work / _digest([self.fingerprint, scores])[:24]
-        (work / "claims" / self.id).write(b"")
-        return work
+    config: dict[str, Any]  # with no secrets
+    inputs: dict[str, list[dict[str, Any]]]  # by kind: each file, with its hash
+    versions: dict[str, str]
 
 
-def identify(term: Term, config: Config, inputs: Inputs, started_at: str) -> Run:
-    known = _known_hashes(term)
+def identify(config: Config, inputs: Inputs, last_run: Manifest | None) -> Identity:
+    """A file that has not been touched since `last_run` is not read again."""
+    known = _known_hashes(last_run) if last_run else {}
     listed = {
         kind: [
             vars(file) | {"sha256": known.get((file.uri, file.version)) or _sha256(file)} for file in files
@@ -63,22 +42,24 @@ def identify(term: Term, config: Config, inputs: Inputs, started_at: str) -> Run
     versions = {name: metadata.version(name) for name in LIBRARIES}
     versions["source"] = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
     settings = _redact(config.model_dump(mode="json"))
-    fingerprint = _digest(
+    fingerprint = digest(
         [
             {kind: [file["sha256"] for file in files] for kind, files in listed.items()},
-            {key: value for key, value in settings.items() if key not in _PLACES},
-            rubric_digest(config.extract) if inputs.dialogues else None,
+            {key: value for key, value in settings.items() if key not in _SETTINGS_WITHOUT_EFFECT},
+            judge_identity(config) if scores_dialogues(config, inputs) else None,
             versions,
         ]
     )
-    run_id = f"{datetime.fromisoformat(started_at):{ID_TIME}}-{fingerprint[:8]}-{secrets.token_hex(2)}"
-    return Run(
-        term, run_id, started_at, fingerprint, {"config": settings, "inputs": listed, "versions": versions}
-    )
+    return Identity(fingerprint, settings, listed, versions)
+
+
+def scores_dialogues(config: Config, inputs: Inputs) -> bool:
+    """Whether there are dialogues, and a model that would read them."""
+    return bool(inputs.dialogues) and set(config.train.variants) != {"baseline"}
 
 
 @contextmanager
-def steady(files: list[File]) -> Iterator[None]:
+def fail_if_replaced(files: list[File]) -> Iterator[None]:
     """Fails if a file has changed since it was listed, whatever error that change may have caused inside."""
 
     def check() -> None:
@@ -97,20 +78,18 @@ def steady(files: list[File]) -> Iterator[None]:
     check()
 
 
-def _known_hashes(term: Term) -> dict[tuple[str, str], str]:
-    """The last run's hashes, so that a file which has not been touched is not read again."""
-    last = next(filter(None, (find_manifest(term, run_id) for run_id in reversed(run_ids(term)))), None)
-    files = [file for kind in last["inputs"].values() for file in kind] if last else []
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _known_hashes(manifest: Manifest) -> dict[tuple[str, str], str]:
+    files = [file for kind in manifest["inputs"].values() for file in kind]
     return {(file["uri"], file["version"]): file["sha256"] for file in files if file["version"]}
 
 
 def _sha256(file: File) -> str:
-    with steady([file]), file.open() as stream:
+    with fail_if_replaced([file]), file.open() as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def _redact(value: Any) -> Any:

@@ -3,14 +3,14 @@
 from raykt.evaluate import Evaluation, profile
 from raykt.extract import Extraction
 from raykt.ingest import Attempts
-from raykt.publish.identity import Run
+from raykt.publish.lifecycle import PipelineRun
 from raykt.schema import is_synthetic
 from raykt.store import FORMAT, Manifest
 from raykt.train import Trained
 
 
-def describe(
-    run: Run,
+def describe_run(
+    run: PipelineRun,
     attempts: Attempts,
     extraction: Extraction | None,
     trained: Trained,
@@ -18,14 +18,16 @@ def describe(
     notes: list[str],
     timings_s: dict[str, float],
 ) -> Manifest:
-    """All of the manifest but `promotion`."""
+    """All of the manifest but `promotion`. `timings_s` is not copied, so later stages still add to it."""
+    if run.inputs.dialogues and not extraction:
+        notes = [*notes, "Only `baseline` was asked for, so the dialogues were not read."]
     split = trained.split
     return {
         "format": FORMAT,
         "run_id": run.id,
         "term": run.term.name,
+        "sequence": run.sequence,
         "started_at": run.started_at,
-        "fingerprint": run.fingerprint,
         "synthetic": is_synthetic(attempts.table),
         "chosen": trained.chosen,
         "headline": evaluation.headline,
@@ -42,4 +44,4 @@ def describe(
         "models": trained.models,
         "reused_trials": trained.reused_trials,
         "timings_s": timings_s,
-    } | run.facts
+    } | vars(run.identity)

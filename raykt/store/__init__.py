@@ -1,40 +1,72 @@
 """The store, a folder or an S3 prefix: inputs, runs and each term's champion."""
 
+from raykt.store.champions import (
+    champion,
+    champion_cure,
+    champion_damage,
+    manifest_of,
+    model_of,
+    promote,
+    rollback,
+    rollback_target,
+)
 from raykt.store.inputs import input_files
 from raykt.store.location import File, Location, to_json
+from raykt.store.manifest import MANIFEST, Manifest, find_manifest, has_fingerprint, make_run_id
 from raykt.store.model_files import check_models, read_checked, read_model_index
-from raykt.store.pointer import Move, champion, model_of, move, moves, now, promote, rollback
+from raykt.store.pointer import Move, Pointer, move_pointer, moves, now, read_pointer
 from raykt.store.retention import prune, sweep
-from raykt.store.runs import ID_TIME, MANIFEST, Manifest, find_manifest, manifest_of, manifests, run_ids
+from raykt.store.runs import (
+    START_FILE,
+    RunListing,
+    list_runs,
+    manifests,
+    mark_start,
+    next_sequence,
+    run_damage,
+    sequence_at_start,
+)
 from raykt.store.term import FORMAT, Term, check_present, mark_format
 
 __all__ = [
     "FORMAT",
-    "ID_TIME",
     "MANIFEST",
+    "START_FILE",
     "File",
     "Location",
     "Manifest",
     "Move",
+    "Pointer",
+    "RunListing",
     "Term",
     "champion",
+    "champion_cure",
+    "champion_damage",
     "check_models",
     "check_present",
     "find_manifest",
+    "has_fingerprint",
     "input_files",
+    "list_runs",
+    "make_run_id",
     "manifest_of",
     "manifests",
     "mark_format",
+    "mark_start",
     "model_of",
-    "move",
+    "move_pointer",
     "moves",
+    "next_sequence",
     "now",
     "promote",
     "prune",
     "read_checked",
     "read_model_index",
+    "read_pointer",
     "rollback",
-    "run_ids",
+    "rollback_target",
+    "run_damage",
+    "sequence_at_start",
     "sweep",
     "to_json",
 ]

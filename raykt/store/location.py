@@ -7,10 +7,12 @@ import os
 import re
 import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from fsspec import AbstractFileSystem
 
+CONFLICT_WAITS_S = 0.05, 0.1, 0.2, 0.4, 0.8, 1.6
 _S3_OPTIONS = {
     "use_listings_cache": False,
     "config_kwargs": {"connect_timeout": 5, "read_timeout": 60, "retries": {"max_attempts": 2}},
@@ -107,18 +110,7 @@ class Location:
         """A path's file is copied without being held in memory, and is never `exclusive`."""
         with self._storage() as storage:
             if not self.is_local:
-                try:
-                    if isinstance(data, Path):
-                        storage.put_file(str(data), self.uri)
-                    else:
-                        storage.pipe_file(self.uri, data, mode="create" if exclusive else "overwrite")
-                except FileNotFoundError:
-                    raise StoreError(f"Cannot write {self}: the bucket does not exist. Create it.") from None
-                except OSError as error:
-                    # s3fs knows a lost race only by a detail that AWS alone sends.
-                    if re.search("PreconditionFailed|ConditionalRequestConflict", str(error.__cause__)):
-                        raise FileExistsError(self.uri) from None
-                    raise
+                self._upload(storage, data, exclusive)
                 return
             path = Path(self.uri)
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -134,6 +126,35 @@ class Location:
                 (os.link if exclusive else os.replace)(draft, path)
             finally:
                 draft.unlink(missing_ok=True)
+
+    def _upload(self, storage: "AbstractFileSystem", data: bytes | Path, exclusive: bool) -> None:
+        """S3 answers 409 while another request is changing the key. Nothing was written, so we try again."""
+        from botocore.exceptions import ClientError
+
+        for wait_s in (0, *CONFLICT_WAITS_S):
+            time.sleep(wait_s)
+            try:
+                if isinstance(data, Path):
+                    storage.put_file(str(data), self.uri)
+                else:
+                    storage.pipe_file(self.uri, data, mode="create" if exclusive else "overwrite")
+                return
+            except FileNotFoundError:
+                raise StoreError(f"Cannot write {self}: the bucket does not exist. Create it.") from None
+            except OSError as error:
+                answer = error.__cause__
+                code = answer.response["Error"].get("Code") if isinstance(answer, ClientError) else None
+                # s3fs knows a lost race only by a detail that AWS alone sends.
+                if code == "PreconditionFailed":
+                    raise FileExistsError(self.uri) from None
+                if code != "ConditionalRequestConflict":
+                    raise
+        raise StoreError(f"Cannot write {self}: other requests kept changing it (S3's 409). Try again.")
+
+    def written_at(self) -> datetime:
+        """When this file was last written, by the clock of the server that holds it."""
+        with self._storage() as storage:
+            return storage.modified(self.uri)
 
     def exists(self) -> bool:
         with self._storage() as storage:

@@ -1,49 +1,100 @@
-"""A term's runs. A run is published once its manifest exists, and its folder never changes after that."""
+"""A term's runs, in the store's own order, which no clock decides.
 
-import re
+A run that begins takes the next sequence number, and writes it in its folder. Its manifest repeats it.
+"""
+
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
-from typing import Any
+from dataclasses import dataclass
 
-from raykt.errors import InputError
-from raykt.store.location import Location
-from raykt.store.term import Term, check_format
+from pydantic import BaseModel
 
-Manifest = dict[str, Any]
-MANIFEST = "manifest.json"
-ID_TIME = "%Y%m%dT%H%M%SZ"
-_ID = re.compile(r"\d{8}T\d{6}Z-\w+-\w+")
+from raykt.errors import DamagedError
+from raykt.store.manifest import MANIFEST, RUN_ID, Manifest, find_manifest
+from raykt.store.model_files import check_models
+from raykt.store.pointer import read_pointer
+from raykt.store.term import Term
 
-
-def run_ids(term: Term) -> list[str]:
-    """Oldest first, with those that are still being written or never finished."""
-    return [folder.name for folder in term.runs.children() if _ID.fullmatch(folder.name)]
+START_FILE = "started.json"
 
 
-def started(run_id: str) -> datetime:
-    return datetime.strptime(run_id.partition("-")[0], ID_TIME).replace(tzinfo=UTC)
+@dataclass(frozen=True)
+class RunListing:
+    manifests: list[Manifest]  # of the published runs, oldest first
+    damaged: dict[str, str]  # by run id, what is wrong with the manifest of a run that was published
+    unpublished: list[str]  # the ids of runs that are still going, or never finished
 
 
-def find_manifest(term: Term, run_id: str) -> Manifest | None:
-    file: Location = term.runs / run_id / MANIFEST
-    try:
-        manifest = file.read_json()
-    except FileNotFoundError:
-        return None
-    check_format(manifest, file)
-    return manifest
+class _Start(BaseModel):
+    sequence: int
 
 
-def manifest_of(term: Term, name: str) -> Manifest:
-    """The run that a user named, by its id or its folder's URI."""
-    run_id = name.rstrip("/").rpartition("/")[2]
-    if _ID.fullmatch(run_id) and (manifest := find_manifest(term, run_id)):
-        return manifest
-    raise InputError(f"Term {term.name} has no run {name}. `raykt runs --term {term.name}` lists its runs.")
+def list_runs(term: Term) -> RunListing:
+    # Read first: a run that the pointer names had its manifest by then.
+    promoted = {move.run_id for move in read_pointer(term).moves}
+    run_ids = [folder.name for folder in term.runs.children() if RUN_ID.fullmatch(folder.name)]
+    with ThreadPoolExecutor(16) as pool:
+        readings = {run_id: pool.submit(find_manifest, term, run_id) for run_id in run_ids}
+    found, damaged, unpublished = [], {}, []
+    for run_id, reading in readings.items():
+        try:
+            manifest = reading.result()
+        except DamagedError as error:
+            damaged[run_id] = str(error)
+            continue
+        if manifest:
+            found.append(manifest)
+        elif run_id in promoted and (term.runs / run_id).files():  # a pruned run may leave an empty folder
+            damaged[run_id] = _missing_manifest(term, run_id)
+        else:
+            unpublished.append(run_id)
+    return RunListing(sorted(found, key=run_order), damaged, unpublished)
 
 
 def manifests(term: Term) -> list[Manifest]:
-    """The published runs, oldest first."""
-    with ThreadPoolExecutor(16) as pool:
-        found = pool.map(lambda run_id: find_manifest(term, run_id), run_ids(term))
-    return sorted(filter(None, found), key=lambda manifest: manifest["started_at"])
+    """Those that can be read, oldest first."""
+    return list_runs(term).manifests
+
+
+def run_order(manifest: Manifest) -> tuple[int, int, bool, str]:
+    """A key that sorts runs, oldest first.
+
+    Format 2 runs have no sequence number, and so come first. They are ordered by the last move of the
+    pointer that each saw, and one that made the next move follows those that did not. Only what is
+    still tied is left to the clock.
+    """
+    promotion = manifest["promotion"]
+    return manifest.get("sequence", 0), promotion["after_move"], promotion["promote"], manifest["started_at"]
+
+
+def next_sequence(term: Term, runs: RunListing) -> int:
+    """One more than that of any run that has begun."""
+    taken = [manifest.get("sequence", 0) for manifest in runs.manifests]
+    taken += [sequence_at_start(term, run_id) for run_id in [*runs.damaged, *runs.unpublished]]
+    return max(taken, default=0) + 1
+
+
+def mark_start(term: Term, run_id: str, sequence: int) -> None:
+    (term.runs / run_id / START_FILE).write_json({"sequence": sequence})
+
+
+def sequence_at_start(term: Term, run_id: str) -> int:
+    """The number that a run took as it began, or 0 if it left none."""
+    try:
+        return _Start.model_validate_json((term.runs / run_id / START_FILE).read()).sequence
+    except (FileNotFoundError, ValueError):
+        return 0
+
+
+def run_damage(term: Term, run_id: str) -> str | None:
+    """Why a published run's models cannot be used, or None if they can."""
+    try:
+        if find_manifest(term, run_id) is None:
+            return _missing_manifest(term, run_id)
+        check_models(term.runs / run_id / "models")
+    except DamagedError as error:
+        return str(error)
+    return None
+
+
+def _missing_manifest(term: Term, run_id: str) -> str:
+    return f"{term.runs / run_id / MANIFEST} is missing."

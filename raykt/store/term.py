@@ -3,10 +3,17 @@
 import re
 from dataclasses import dataclass
 
+from pydantic import BaseModel, StrictInt
+
+from raykt.console import say
 from raykt.errors import InputError, StoreError
 from raykt.store.location import Location, to_json
 
 FORMAT = 3
+
+
+class _StatedFormat(BaseModel):
+    format: StrictInt
 
 
 @dataclass(frozen=True)
@@ -27,12 +34,14 @@ class Term:
         if name is None:
             raise InputError("Name the term, as in --term 2024F.")
         term = cls(Location.of(store), name)
-        try:
-            check_format((term.store / "format.json").read_json(), term.store)
-        except FileNotFoundError:
-            pass
-        except ValueError:
-            raise StoreError(f"{term.store}/format.json is not raykt's. Choose another --store.") from None
+        if _format_file_is_damaged(term.store):
+            if not (term.store / "terms").exists():
+                raise StoreError(
+                    f"{term.store}/format.json is damaged, or is not raykt's. "
+                    "Delete it if this is raykt's store, or else choose another --store."
+                )
+            # Each manifest has its own format, so nothing newer is misread.
+            say(f"{term.store}/format.json is damaged. The next run that has work to do writes it again.")
         return term
 
     @property
@@ -52,13 +61,19 @@ class Term:
         return self.folder / "runs"
 
     @property
+    def pointer(self) -> Location:
+        return self.folder / "champion"
+
+    @property
     def work(self) -> Location:
         return self.folder / "work"
 
 
 def mark_format(store: Location) -> None:
-    """Record the format. As a run's first write, it also finds a store that cannot be written."""
-    (store / "format.json").create(to_json({"format": FORMAT}))
+    """Record the format. `Term.of` has refused a store whose file is another program's."""
+    file, content = store / "format.json", to_json({"format": FORMAT})
+    if not file.create(content) and _format_file_is_damaged(store):
+        file.write(content)
 
 
 def check_present(store: Location) -> None:
@@ -67,9 +82,21 @@ def check_present(store: Location) -> None:
         raise StoreError(f"The store {store} went away during the run. Restore it, and run again.")
 
 
-def check_format(content: dict, where: Location) -> None:
-    if content["format"] > FORMAT:
+def check_format(content: bytes, where: Location) -> None:
+    """Refuses JSON of a newer format. Raises a ValueError if it states none."""
+    stated = _StatedFormat.model_validate_json(content).format
+    if stated > FORMAT:
         raise InputError(
-            f"{where} has store format {content['format']}, and this raykt reads up to {FORMAT}. "
+            f"{where} has store format {stated}, and this raykt reads up to {FORMAT}. "
             "Upgrade raykt, or choose another --store."
         )
+
+
+def _format_file_is_damaged(store: Location) -> bool:
+    try:
+        check_format((store / "format.json").read(), store)
+    except FileNotFoundError:
+        return False
+    except ValueError:
+        return True
+    return False

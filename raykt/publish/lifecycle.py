@@ -1,0 +1,139 @@
+"""What surrounds a run's stages: seeing whether there is work to do, and clearing up afterwards."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from raykt import cluster
+from raykt.config import Config
+from raykt.console import say
+from raykt.errors import DamagedError, RayktError, StoreError
+from raykt.extract import Extraction
+from raykt.ingest import Inputs, find_inputs
+from raykt.publish.identity import Identity, digest, identify
+from raykt.publish.result import PipelineResult, pipeline_result
+from raykt.store import (
+    MANIFEST,
+    Location,
+    Manifest,
+    Pointer,
+    RunListing,
+    Term,
+    list_runs,
+    make_run_id,
+    mark_start,
+    move_pointer,
+    next_sequence,
+    now,
+    prune,
+    read_pointer,
+    run_damage,
+    sweep,
+)
+
+
+@dataclass(frozen=True)
+class PipelineRun:
+    """The run in progress."""
+
+    term: Term
+    config: Config
+    inputs: Inputs
+    identity: Identity
+    id: str
+    started_at: str  # for people to read: `sequence` orders runs
+    sequence: int
+    last_move_at_start: int
+    retry_of: Manifest | None  # the champion, if this is the same run again for its failed dialogues
+
+    @property
+    def folder(self) -> Location:
+        return self.term.runs / self.id
+
+
+def run_unless_unchanged(config: Config, stages: Callable[[PipelineRun], PipelineResult]) -> PipelineResult:
+    """Call `stages` for a new run, unless the same run is published already."""
+    started_at, term = now(), Term.of(config.store, config.term)
+    inputs = find_inputs(config)
+    pointer, runs = read_pointer(term), list_runs(term)
+    _say_damage(pointer, runs)
+    identity = identify(config, inputs, runs.manifests[-1] if runs.manifests else None)
+    duplicate = _find_duplicate(term, runs, identity)
+    if duplicate and not _is_champion_with_failed_dialogues(duplicate, pointer):
+        return finish_unchanged(term, duplicate)
+
+    run_id = make_run_id(started_at, identity.fingerprint, secrets.token_hex(2))
+    sequence = next_sequence(term, runs)
+    run = PipelineRun(
+        term, config, inputs, identity, run_id, started_at, sequence, pointer.last_number, duplicate
+    )
+    try:
+        mark_start(term, run.id, run.sequence)
+        with cluster.session():
+            return stages(run)
+    except (FileNotFoundError, RayktError):
+        # The same run, started twice, shares its work folder. The first to finish clears it away.
+        with suppress(StoreError):
+            finished = _find_duplicate(term, list_runs(term), identity)
+            if finished and finished != duplicate and finished["run_id"] != run.id:
+                return finish_unchanged(term, finished)
+        raise
+    finally:
+        with suppress(StoreError):
+            if not (run.folder / MANIFEST).exists():
+                run.folder.delete()
+
+
+def finish_unchanged(term: Term, duplicate: Manifest) -> PipelineResult:
+    """The same run is published already. If it died just before its promotion, that is finished now."""
+    decision, pointer = duplicate["promotion"], read_pointer(term)
+    moved_since = any(move.number > decision["after_move"] for move in pointer.moves) or (
+        pointer.lost_move is not None and pointer.last_number > decision["after_move"]
+    )
+    moved = None
+    if decision["promote"] and not moved_since:
+        run_id, model = duplicate["run_id"], duplicate["chosen"]
+        moved = move_pointer(term, pointer, "nightly", run_id, model, decision["reason"])
+    return pipeline_result(term, duplicate, "unchanged", moved is not None, decision["reason"])
+
+
+def claim_work_folder(run: PipelineRun, extraction: Extraction | None) -> Location:
+    """The folder for finished trials, which a later try finds again if it has the same scores."""
+    scores = extraction and [extraction.judge.key, len(extraction.scores)]
+    work = run.term.work / digest([run.identity.fingerprint, scores])[:24]
+    (work / "claims" / run.id).write(b"")
+    return work
+
+
+def tidy(run: PipelineRun, work: Location) -> None:
+    """The run is published, so a failure here is only reported. The next run tries again."""
+    try:
+        work.delete()
+        sweep(run.term, store_time=(run.folder / MANIFEST).written_at())
+        if run.config.keep_runs and (pruned := prune(run.term, run.config.keep_runs)):
+            say(f"Pruned {', '.join(pruned)}")
+    except (StoreError, DamagedError, FileNotFoundError) as error:
+        say(f"Could not tidy the store. {error}")
+
+
+def _find_duplicate(term: Term, runs: RunListing, identity: Identity) -> Manifest | None:
+    """The latest published run with this fingerprint. A damaged one does not count, and so is made again."""
+    same = [manifest for manifest in runs.manifests if manifest["fingerprint"] == identity.fingerprint]
+    if same and (damage := run_damage(term, same[-1]["run_id"])):
+        say(f"Run {same[-1]['run_id']} had these inputs, and is damaged: {damage}")
+        return None
+    return same[-1] if same else None
+
+
+def _is_champion_with_failed_dialogues(manifest: Manifest, pointer: Pointer) -> bool:
+    """Only the champion's are tried again, as a new run must not undo a rollback."""
+    failed = manifest["dialogues"] and manifest["dialogues"]["failed"]
+    return bool(failed and pointer.champion and pointer.champion.run_id == manifest["run_id"])
+
+
+def _say_damage(pointer: Pointer, runs: RunListing) -> None:
+    for file in pointer.ignored:
+        say(f"Ignoring {file}, which is no move of the champion.")
+    for run_id, damage in runs.damaged.items():
+        say(f"Run {run_id} is damaged: {damage}")
