@@ -1,6 +1,8 @@
 """What makes a Ray of our own private: it talks to no other machine, and leaves nothing behind."""
 
+import os
 import secrets
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -18,6 +20,7 @@ def kept_to_this_machine() -> Iterator[None]:
     with (
         host.environment_kept(LOOPBACK | token),
         ray_internals.loopback_only(),
+        ray_internals.apart_from_our_process_group(),
         ray_internals.no_metadata_requests(),
     ):
         ray_internals.forget_auth_token()
@@ -31,21 +34,25 @@ def nothing_left_behind(shut_down: Callable[[], None]) -> Iterator[None]:
     try:
         yield
     finally:
-        started = _ray_processes(but=earlier)
+        servers, descendants = _ray_processes(but=earlier)
         try:
             shut_down()
         finally:
-            for process in started:
+            for server in servers:
+                with suppress(ProcessLookupError):
+                    os.killpg(server.pid, signal.SIGKILL)  # with whatever it has started since
+            for process in servers + descendants:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             ray_internals.forget_auth_token()
 
 
-def _ray_processes(but: list[psutil.Process]) -> list[psutil.Process]:
+def _ray_processes(but: list[psutil.Process]) -> tuple[list[psutil.Process], list[psutil.Process]]:
     """Ray's two servers among this process's children, and the workers and agents that they started."""
-    found = []
+    servers, descendants = [], []
     for child in psutil.Process().children():
         with suppress(psutil.NoSuchProcess):
             if child not in but and child.name() in ("gcs_server", "raylet"):
-                found += [child, *child.children(recursive=True)]
-    return found
+                servers.append(child)
+                descendants += child.children(recursive=True)
+    return servers, descendants

@@ -6,9 +6,11 @@ see `tests/cluster/test_ray_internals.py`.
 
 import pkgutil
 import re
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from raykt.console import say
@@ -38,6 +40,17 @@ def no_metadata_requests() -> Iterator[None]:
 def loopback_only() -> Iterator[None]:
     """Start Ray on 127.0.0.1. Ray reads its own switch for that on import, which may have come first."""
     with _replaced("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
+        yield
+
+
+@contextmanager
+def apart_from_our_process_group() -> Iterator[None]:
+    """Start Ray where a signal to our whole group, as `timeout` sends, does not reach it.
+
+    A driver whose node has died exits at once, with no clean-up. Linux still ends Ray if we are killed.
+    """
+    name = "ray._private.services.ConsolePopen"
+    with _replaced(name, partial(_find(name), process_group=0 if sys.platform == "linux" else None)):
         yield
 
 

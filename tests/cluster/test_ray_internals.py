@@ -6,6 +6,7 @@ Three more are held elsewhere: no spare GPU in `test_autoscaling.py`, GPUs given
 
 import ast
 import ipaddress
+import os
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -118,6 +119,10 @@ def test_a_private_ray_listens_on_loopback_alone(private):
     addresses = {socket.laddr.ip.removeprefix("::ffff:") for socket in sockets if socket.status == "LISTEN"}
 
     assert addresses and all(ipaddress.ip_address(address).is_loopback for address in addresses)
+
+
+def test_a_private_ray_is_outside_our_process_group(private):
+    assert os.getpgrp() not in {os.getpgid(each.pid) for each in private.processes}
 
 
 def test_a_private_ray_writes_nothing_into_the_home(private):

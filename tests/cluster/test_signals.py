@@ -44,9 +44,16 @@ def test_while_a_private_ray_starts(store):
 
 
 def test_in_training_when_the_whole_group_is_signalled(store):
-    """As `timeout` and `ray job stop` do it. Ray's own processes are then signalled too."""
+    """As `timeout` and `ray job stop` do it."""
     with paused_at("Training: ", store) as job:
         assert_ends_quietly(job, store, os.killpg)
+
+
+def test_a_private_ray_ends_with_a_command_that_is_killed_outright(store):
+    with paused_at("Stage: train", store) as job:
+        assert len(job.processes()) > 3
+        os.killpg(job.process.pid, signal.SIGKILL)
+        wait_for(lambda: not job.processes(), "its processes to end", 60)
 
 
 def test_on_a_joined_cluster_while_the_runs_files_are_written(store, monkeypatch):
