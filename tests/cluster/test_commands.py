@@ -9,6 +9,7 @@ import typer
 from raykt.cli import app
 from raykt.config import load_config
 from raykt.config.keys import fields
+from raykt.config.train import PUBLISHED_FAMILIES
 from raykt.errors import InputError
 from tests.support.environment import ROOT
 
@@ -105,4 +106,4 @@ def test_job_config_loads_and_leaves_the_place_to_the_cluster(job):
 
 def test_the_paper_job_is_the_published_recipe():
     config = load_config(str(ROOT / "jobs/paper.yaml"))
-    assert (config.extract.mode, config.train.model.history_features) == ("published", False)
+    assert (config.extract.mode, config.train.model.families) == ("published", PUBLISHED_FAMILIES)
