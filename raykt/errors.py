@@ -13,6 +13,10 @@ class InputError(RayktError):
     exit_code = 2
 
 
+class TooLittleDataError(InputError):
+    """The term has too few attempts to train on, as on its first day."""
+
+
 class StoreError(RayktError):
     """The store, or an input's storage, cannot be read or written."""
 

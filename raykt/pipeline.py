@@ -1,7 +1,7 @@
 """The main job: the stages, in order.
 
-    read → score dialogues → features and train → evaluate → score the champion
-         → write and report → publish → promote → tidy
+    read → score dialogues → score the champion on what is new → features and train → evaluate
+         → compare with the champion → write and report → publish → promote → tidy
 
 `publish/lifecycle.py` decides whether there is work to do, and clears up after a failure.
 """
@@ -32,15 +32,18 @@ def run_stages(run: PipelineRun) -> PipelineResult:
     say(f"Read {attempts.summary['attempts']:,} attempts by {attempts.summary['students']:,} students")
 
     # These import torch, which a run with nothing to do or with bad input need not wait for.
-    from raykt.features import Histories
+    from raykt.backtest import first_night_backtest
+    from raykt.features import Histories, join_terms
+    from raykt.predict import carried_for_training
     from raykt.publish.challenge import Challenger, compare_with_champion
     from raykt.publish.manifest import describe_run
     from raykt.publish.outputs import write_outputs, write_set_aside
     from raykt.publish.release import promote_if_better, publish, write_report
+    from raykt.publish.rival import Rivals, score_champion
     from raykt.train import model_names, on_ray, place, split_students, train
 
     # Too few students, or too small a cluster, should end the run before any dialogue is scored.
-    split = split_students(attempts.table, config.train.split)
+    split_students(attempts.table, config.train.split)
     mark_format(run.term.store)
     runner = on_ray(place(config.train, len(attempts.table), cluster.connect(run.term.store)))
 
@@ -51,19 +54,34 @@ def run_stages(run: PipelineRun) -> PipelineResult:
         if run.retry_of and extraction.summary["failed"] >= run.retry_of["dialogues"]["failed"]:
             return finish_unchanged(run.term, run.retry_of)
     judge = extraction.judge if extraction else None
+    term = Histories(attempts.table, extraction.scores if extraction else None)
+
+    with stage("live"):
+        rivals = Rivals(run, term, judge)
+        live = score_champion(rivals, runner.map_tasks)
 
     with stage("train"):
-        histories = Histories(attempts.table, extraction.scores if extraction else None)
-        names, notes = model_names(config.train, histories)
-        work = claim_work_folder(run, extraction)
+        carried = carried_for_training(run.previous, judge) if run.previous else None
+        histories = join_terms(carried, term) if carried else term
+        names, notes = model_names(config.train, term)
+        split, work = (
+            split_students(histories.attempts, config.train.split),
+            claim_work_folder(run, extraction),
+        )
         trained = train(histories, split, names, config.train, config.seed, work, runner)
+
+    in_time = {"live": live.score if live else None, "backtest": None}
+    if in_time["live"] is None:
+        with stage("backtest"):
+            in_time["backtest"] = first_night_backtest(term, carried, trained.chosen, config, runner, work)
 
     with stage("evaluate"):
         evaluation = evaluate(trained.test, trained.validation, config.evaluate, config.seed)
-        manifest = describe_run(run, attempts, extraction, trained, evaluation, notes, stage.seconds)
+        manifest = describe_run(run, attempts, extraction, trained, evaluation, in_time, notes, stage.seconds)
 
     with stage("champion"):
-        challenger = Challenger(run, manifest, histories, trained, judge, runner.map_tasks)
+        in_time_metrics = [score.metrics for score in in_time.values() if score]
+        challenger = Challenger(run, manifest, trained, in_time_metrics, rivals, runner.map_tasks)
         comparison = compare_with_champion(challenger)
 
     with stage("write"):

@@ -17,6 +17,7 @@ practice. `TEXT` columns are dictionary-encoded. Optional columns are absent whe
     response_time_s  float64
     split            TEXT: train, validation or test, the same in all of a student's rows
     synthetic        bool: the row comes from `raykt simulate`
+    carried          bool: the row comes from the term before, and is learned from but never scored
     aux_*            float64
     group_*          TEXT
 
@@ -98,6 +99,22 @@ def steps(attempts: pa.Table) -> Ints:
     """Each row's place in its student's history, from 1."""
     starts = student_starts(attempts)
     return np.arange(1, len(attempts) + 1) - np.repeat(starts[:-1], np.diff(starts))
+
+
+def is_carried(attempts: pa.Table) -> Flags:
+    if "carried" not in attempts.column_names:
+        return np.zeros(len(attempts), bool)
+    return attempts["carried"].fill_null(False).to_numpy()
+
+
+def answer_times(attempts: pa.Table) -> Floats:
+    """When each row is known to have been answered. A row with no time takes its student's last, or -inf."""
+    time = np.full(len(attempts), -np.inf)
+    for name in {"timestamp", "ended_at"} & set(attempts.column_names):
+        time = np.fmax(time, attempts[name].to_numpy())
+    by_student = np.empty(len(time), complex)  # which sort by (student, time)
+    by_student.real, by_student.imag = student_index(attempts), time
+    return np.maximum.accumulate(by_student).imag
 
 
 def is_synthetic(attempts: pa.Table) -> bool:

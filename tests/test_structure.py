@@ -14,6 +14,7 @@ LAYERS = [
         "models",
         "train",
         "predict",
+        "backtest",
         "publish",
         "pipeline",
         "doctor",

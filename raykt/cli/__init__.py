@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from raykt.cli import doctor, extract, pipeline, predict, runs, simulate, validate
+from raykt.cli import backtest, doctor, extract, pipeline, predict, runs, simulate, validate
 from raykt.errors import RayktError
 
 # Defaults for Ray and the model libraries, which read them on import.
@@ -38,6 +38,7 @@ for verb in (
     validate.validate,
     extract.extract,
     pipeline.pipeline,
+    backtest.backtest,
     predict.predict,
     runs.runs,
     runs.promote,

@@ -23,6 +23,18 @@ Dialogues = Annotated[
     Option("--dialogues", metavar="URI", help="A file, folder or prefix (STORE/input/TERM/dialogues/)."),
 ]
 Model = Annotated[str | None, Option("--model", help="Such as dkt/rl. Default: the run's own choice.")]
+After = Annotated[
+    str | None,
+    Option("--after", metavar="TERM", help="The term before, whose model and histories carry over."),
+]
+Backbones = Annotated[
+    list[str] | None,
+    Option("--backbone", metavar="NAME", help="Such as dkt or sakt. Repeatable; default all."),
+]
+Variants = Annotated[
+    list[str] | None, Option("--variant", metavar="baseline|features|rl", help="Repeatable; default all.")
+]
+Seed = Annotated[int | None, Option("--seed", help="Seeds training and the intervals.")]
 ConfigFile = Annotated[str | None, Option("--config", metavar="FILE", help="A YAML file of settings.")]
 Sets = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. Repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
@@ -46,6 +58,11 @@ def answering(as_json: bool) -> Iterator[Callable[[dict[str, Any], str], None]]:
 
 def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:.3f}"
+
+
+def printable(text: str) -> str:
+    """Names come from users, and must not steer the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
 
 
 def columns(rows: list[list[str]]) -> list[str]:

@@ -18,16 +18,13 @@ def pipeline(
     store: options.Store = None,
     attempts: options.Attempts = None,
     dialogues: options.Dialogues = None,
-    backbone: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Such as dkt or sakt. Repeatable; default all.")
-    ] = None,
-    variant: Annotated[
-        list[str] | None, Option(metavar="baseline|features|rl", help="Repeatable; default all.")
-    ] = None,
+    after: options.After = None,
+    backbone: options.Backbones = None,
+    variant: options.Variants = None,
     trials: Annotated[
         int | None, Option(help="Settings to try for each model; 1 trains the defaults.")
     ] = None,
-    seed: Annotated[int | None, Option(help="Seeds training and the intervals.")] = None,
+    seed: options.Seed = None,
     require_promotion: Annotated[
         bool, Option("--require-promotion", help=f"Exit {NOT_PROMOTED} unless the run is the champion.")
     ] = False,
@@ -44,6 +41,7 @@ def pipeline(
         "store": store,
         "attempts": attempts,
         "dialogues": dialogues,
+        "after": after,
         "seed": seed,
     }
     flags |= {"train.backbones": backbone, "train.variants": variant, "train.trials": trials}
@@ -91,7 +89,9 @@ def _is_champion(result: "PipelineResult") -> bool:
 
 
 def _as_json(result: "PipelineResult") -> dict[str, Any]:
+    live = result.manifest.get("live")
     return {
+        "live": live and {key: live[key] for key in ("attempts", "auc", "log_loss")},
         "run": result.folder.uri,
         "status": result.status,
         "promoted": result.promoted,
@@ -107,8 +107,19 @@ def _summary(result: "PipelineResult") -> str:
     name = f"run {run['run_id']} of term {run['term']}" + " (synthetic data)" * run["synthetic"]
     if result.status == "unchanged":
         lines = [f"Nothing to do: the inputs, config and code are those of {name}."]
+    elif run.get("carried"):
+        lines = ["", f"Published {name}.", *run["notes"]]
     else:
-        lines = ["", f"Published {name}.", *_inputs(run), *run["notes"], "", *_models(run), ""]
+        lines = [
+            "",
+            f"Published {name}.",
+            *_inputs(run),
+            *run["notes"],
+            "",
+            *_in_time(run),
+            *_models(run),
+            "",
+        ]
     if result.promoted or result.status == "published":
         lines.append(f"{'Promoted' if result.promoted else 'Not promoted'}. {result.reason}")
     if result.champion_damage:
@@ -124,13 +135,25 @@ def _inputs(run: dict[str, Any]) -> list[str]:
         f"{data['attempts']:,} attempts by {data['students']:,} students ({run['split']['protocol']} split)."
     ]
     if dialogues:
-        counts = ", ".join(f"{dialogues[name]:,} {name}" for name in ("scored", "reused", "failed"))
+        counts = ", ".join(
+            f"{dialogues[name]:,} {name}" for name in ("scored", "reused", "failed", "refused")
+        )
         lines.append(f"{dialogues['dialogues']:,} dialogues, by the {dialogues['engine']} engine: {counts}.")
     if set_aside := sum(sum(summary["set_aside"].values()) for summary in (data, dialogues) if summary):
         lines.append(f"{set_aside:,} rows were set aside; set_aside.csv in the run's folder lists them.")
     if run["reused_trials"]:
         lines.append(f"{run['reused_trials']:,} trials were reused from an earlier try.")
     return [*lines, *data["notes"]]
+
+
+def _in_time(run: dict[str, Any]) -> list[str]:
+    subjects = {"live": "In use, the champion", "backtest": "In a backtest, tonight's model"}
+    return [
+        f"{subject} scored AUC {options.figure(score['auc'])} "
+        f"and log loss {options.figure(score['log_loss'])} on {score['attempts']:,} later attempts."
+        for key, subject in subjects.items()
+        if (score := run[key])
+    ] + ["On held-out students:"]
 
 
 def _models(run: dict[str, Any]) -> list[str]:

@@ -72,8 +72,7 @@ def _text(result: dict[str, Any], problems: dict[str, str]) -> str:
         rows = [f"  {one['cohort']:<20}{one['students']:>12,}{one['attempts']:>12,}" for one in cohorts]
         sections[f"{f'Cohorts by {cohorting}':<22}{'students':>12}{'attempts':>12}"] = "\n".join(rows)
     text = "\n\n".join(["\n".join(lines), *(f"{title}\n{body}" for title, body in sections.items() if body)])
-    # Names come from users, and must not steer the terminal.
-    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
+    return options.printable(text)
 
 
 def _reading(file: dict[str, Any]) -> str:

@@ -11,6 +11,9 @@ from raykt.config.train import TrainConfig
 
 class Config(Settings):
     term: str | None = Field(None, description="The term's name, such as `2024F`.")
+    after: str | None = Field(
+        None, description="The term that this one follows, whose model and histories carry over."
+    )
     store: str = Field("./raykt-store", description="A folder or `s3://BUCKET/PREFIX`.")
     attempts: str | None = Field(
         None, description="A file, folder or prefix. Unset: `STORE/input/TERM/attempts/`."

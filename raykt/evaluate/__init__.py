@@ -2,6 +2,7 @@
 
 from raykt.evaluate.cohorts import BINNED, Cohorting, cohort_sizes, volume_cohorts
 from raykt.evaluate.evaluation import evaluate
+from raykt.evaluate.forward import Forecast, ForwardScore, score_forecast
 from raykt.evaluate.inputs import drift, profile, shrinkage
 from raykt.evaluate.jackknife import Estimate
 from raykt.evaluate.metrics import METRICS, auc_interval
@@ -15,12 +16,15 @@ __all__ = [
     "Decision",
     "Estimate",
     "Evaluation",
+    "Forecast",
+    "ForwardScore",
     "auc_interval",
     "cohort_sizes",
     "decide",
     "drift",
     "evaluate",
     "profile",
+    "score_forecast",
     "shrinkage",
     "volume_cohorts",
 ]

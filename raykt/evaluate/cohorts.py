@@ -15,6 +15,7 @@ BINS = 10
 BINNED = "volume", "progress"  # the two published cohortings
 SHORT_SHARE = 0.25  # "short histories" are the lowest volume cohorts that reach this share of students
 STEP_EDGES = np.outer(10 ** np.arange(10), [1, 2, 5]).ravel()
+EVERY_ROW = slice(None)
 NO_GROUP = "(none)"
 WITHHELD = "(withheld)"
 
@@ -65,8 +66,11 @@ def volume_cohorts(lengths: Ints) -> tuple[Ints, list[str]]:
     return index, [_span(lengths[index == i].min(), edge) for i, edge in enumerate(edges)]
 
 
-def cohortings(attempts: pa.Table, config: EvaluateConfig) -> list[Cohorting]:
-    """Overall, volume, progress, step, and one for each group_* column."""
+def cohortings(attempts: pa.Table, config: EvaluateConfig, only: Ints | slice = EVERY_ROW) -> list[Cohorting]:
+    """Overall, volume, progress, step, and one for each group_* column.
+
+    They hold the rows of `only`, each placed by its student's whole history.
+    """
     student = student_index(attempts)
     lengths = np.bincount(student)
     volume_edges = _decile_edges(lengths)
@@ -87,9 +91,16 @@ def cohortings(attempts: pa.Table, config: EvaluateConfig) -> list[Cohorting]:
         ),
     }
     groups = sorted(name for name in attempts.column_names if name.startswith("group_"))
-    return [_by_rule(name, *rule, attempts, student) for name, rule in rules.items()] + [
-        _by_group(name, attempts, student, config.min_group_students) for name in groups
+    grouped = attempts if isinstance(only, slice) else attempts.take(only)
+    return [_by_rule(name, *rule, attempts, student, only) for name, rule in rules.items()] + [
+        _by_group(name, grouped, student[only], config.min_group_students) for name in groups
     ]
+
+
+def item_novelty(new_item: Flags, student: Ints) -> Cohorting:
+    """Attempts on items that the model had met, and on new ones."""
+    flags = pa.table({"new": new_item})
+    return _by_rule("item", ["known", "new"], lambda rows: rows["new"].to_numpy().astype(int), flags, student)
 
 
 def short_and_rest(attempts: pa.Table) -> Cohorting:
@@ -115,10 +126,15 @@ def cohort_sizes(attempts: pa.Table, config: EvaluateConfig | None = None) -> di
 
 
 def _by_rule(
-    name: str, labels: list[str], rule: Callable[[pa.Table], Ints], attempts: pa.Table, student: Ints
+    name: str,
+    labels: list[str],
+    rule: Callable[[pa.Table], Ints],
+    attempts: pa.Table,
+    student: Ints,
+    only: Ints | slice = EVERY_ROW,
 ) -> Cohorting:
     """The cohorts that `rule` fills."""
-    index = rule(attempts)
+    index, student = rule(attempts)[only], student[only]
     rows = np.bincount(index, minlength=len(labels))
     kept = np.flatnonzero(rows)
     renumber = np.where(rows > 0, np.cumsum(rows > 0) - 1, -1)

@@ -44,6 +44,12 @@ class Block:
         return self.labels["item_id"].first_position
 
     @cached_property
+    def item_place(self) -> Floats:
+        """Where the item sorts among the vocabulary's, known or not; NaN where the row has none."""
+        items = self.labels["item_id"]
+        return np.append(self.vocabulary.places_of_items(items), np.nan)[items.first]
+
+    @cached_property
     def item_embedding(self) -> Ints:
         """Above 0 where the item is widely met."""
         return self.vocabulary.embedding["item_id"][self.item]

@@ -43,6 +43,12 @@ class Clock:
         origin = np.where(is_own, (stamp - paced)[last_timed], 0)
         return np.where(np.isnan(stamp), origin + paced, stamp)
 
+    def pace(self, block: Block, stamps: Floats) -> Floats:
+        """The log gap before each row, against the typical one; zero after a break. Only for later rows."""
+        gap = stamps - block.last_answers(stamps, block.rows, 1, 0)[:, 0]
+        in_session = (block.step > 0) & (gap < SHORT_GAP_S)
+        return in_session * (np.log1p(np.maximum(gap, 0)) - np.log1p(self.typical_gap_s))
+
     def starts(self, block: Block, stamps: Floats) -> Floats:
         """The stamps, less what they could tell of the row's own duration.
 

@@ -27,6 +27,10 @@ class Family(ABC):
     @abstractmethod
     def columns(self, block: Block) -> Columns: ...
 
+    def usual_weights(self) -> dict[str, float]:
+        """The weights, in logits, that sense gives to some columns before any data is seen."""
+        return {}
+
     def gate_columns(self) -> list[str]:
         """Those by which the gate judges how far to trust the evidence."""
         return []

@@ -15,9 +15,9 @@ from raykt.features.family import Columns, Family
 from raykt.features.histories import Histories
 from raykt.features.model_inputs import EMBEDDED_SKILLS, ModelInputs
 from raykt.features.vocabulary import LEVELS, Vocabulary
-from raykt.schema import Flags, Floats, Ints
+from raykt.schema import Flags, Floats, Ints, is_carried
 
-ALWAYS_READ = "student_id", "correct", "response_time_s", *LEVELS
+ALWAYS_READ = "student_id", "correct", "carried", "response_time_s", *LEVELS
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class FeatureNames:
     evidence: list[str]
     gate: list[str]  # among both
     by_input: dict[str, list[str]]  # the evidence that each rubric item and aux_ column feeds
+    usual_weights: dict[str, float]  # what a regression gives a feature when it has no data
     skill_embeddings: int
     item_embeddings: int
 
@@ -79,6 +80,8 @@ class Featurizer:
             starts=block.starts,
             correct=np.where(block.answered, block.correct, -1).astype(np.int8),
             inner_fold=inner_fold,
+            carried=is_carried(block.attempts),
+            caution=difficulty.caution(block).astype(np.float32),
             difficulty_logit=block.estimate.logit,
             behaviour=_matrix(features, self.names.behaviour, len(block.rows)),
             evidence=_matrix(features, self.names.evidence, len(block.rows)),
@@ -92,13 +95,17 @@ class Featurizer:
 def _names(families: dict[str, Family], block: Block) -> FeatureNames:
     streams: dict[str, list[str]] = {"behaviour": [], "evidence": []}
     gate, by_input = [], {}
+    usual_weights: dict[str, float] = {}
     for name, family in families.items():
         streams[family.stream] += [f"{name}.{column}" for column in family.columns(block)]
         gate += [f"{name}.{column}" for column in family.gate_columns()]
+        usual_weights |= {f"{name}.{column}": weight for column, weight in family.usual_weights().items()}
         for source, columns in family.columns_by_input().items():
             by_input[source] = [f"{name}.{column}" for column in columns]
     skills, items = (block.vocabulary.embeddings(level) for level in ("skill_id", "item_id"))
-    return FeatureNames(streams["behaviour"], streams["evidence"], gate, by_input, skills, items)
+    return FeatureNames(
+        streams["behaviour"], streams["evidence"], gate, by_input, usual_weights, skills, items
+    )
 
 
 def _matrix(features: Columns, names: list[str], rows: int) -> Floats:

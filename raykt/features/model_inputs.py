@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raykt.schema import Floats, Ints
+from raykt.schema import Flags, Floats, Ints
 
 EMBEDDED_SKILLS = 8  # of one attempt; the history counts use all of them
 
@@ -15,7 +15,9 @@ class ModelInputs:
     starts: Ints  # [students + 1]: each one's first row
     correct: Ints  # -1 for a question
     inner_fold: Ints
+    carried: Flags
     # What was known as the attempt began:
+    caution: Floats  # at most 1: what a served logit is multiplied by, for doubt about the item
     difficulty_logit: Floats
     behaviour: Floats  # [rows, features]
     evidence: Floats  # [rows, features]
@@ -27,6 +29,12 @@ class ModelInputs:
 
     def by_row(self) -> dict[str, np.ndarray]:
         return {name: array for name, array in vars(self).items() if name != "starts"}
+
+    def of_students(self, students: slice) -> "ModelInputs":
+        first, stop, _ = students.indices(len(self.starts) - 1)
+        starts = self.starts[first : stop + 1]
+        rows = slice(starts[0], starts[-1])
+        return ModelInputs(starts - starts[0], **{name: each[rows] for name, each in self.by_row().items()})
 
 
 def join_inputs(blocks: Iterable[ModelInputs], count: int) -> ModelInputs:

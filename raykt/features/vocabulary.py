@@ -39,6 +39,19 @@ class Vocabulary:
     def embeddings(self, level: str) -> int:
         return int(self.embedding[level].max()) + 1
 
+    def places_of_items(self, labels: "RowLabels") -> Floats:
+        """Where each label sorts among the known items. An unknown one lies halfway between two."""
+        places = labels.position.astype(np.float64)
+        unknown = np.flatnonzero(labels.position == labels.unknown)
+        if len(unknown):
+            keys = natural_sort_keys(labels.labels.take(unknown)).to_numpy(zero_copy_only=False)
+            places[unknown] = np.searchsorted(self._item_keys, keys) - 0.5
+        return places
+
+    @cached_property
+    def _item_keys(self) -> np.ndarray:
+        return natural_sort_keys(self.labels["item_id"]).to_numpy(zero_copy_only=False)
+
     def look_up(self, attempts: pa.Table, level: str) -> "RowLabels":
         weights, labels = memberships(attempts, level)
         return RowLabels(weights, labels, positions(labels, self.labels[level]), len(self.labels[level]))

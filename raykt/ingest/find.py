@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from raykt.config import Config
-from raykt.errors import InputError
+from raykt.errors import InputError, TooLittleDataError
 from raykt.store import File, Location, Term, input_files
 
 
@@ -21,7 +21,7 @@ def find_inputs(config: Config) -> Inputs:
     elif folder is None:
         raise InputError("There is nothing to read. Name a term with --term, or a file with --attempts.")
     elif not (attempts := input_files(folder / "attempts")):
-        raise InputError(
+        raise TooLittleDataError(
             f"Term {config.term} has no attempts: there is no data file under {folder / 'attempts'}/. "
             "Check --term and --store, or name the files with --attempts."
         )
@@ -36,5 +36,7 @@ def _named(uri: str, kind: str) -> list[File]:
     location = Location.of(uri)
     if files := input_files(location):
         return files
-    problem = "holds no data file" if location.exists() else "does not exist"
-    raise InputError(f"{location} {problem}. Check the path after --{kind}.")
+    if not location.exists():
+        raise InputError(f"{location} does not exist. Check the path after --{kind}.")
+    kind_of_error = TooLittleDataError if kind == "attempts" else InputError
+    raise kind_of_error(f"{location} holds no data file. Check the path after --{kind}.")

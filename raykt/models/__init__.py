@@ -1,5 +1,6 @@
 """The networks: two backbones, and the gate that fuses evidence with behaviour."""
 
+from raykt.models.adaptation import adapt_to_this_term
 from raykt.models.batch import log_loss
 from raykt.models.batching import Batcher, attempt_windows, question_windows
 from raykt.models.network import Network
@@ -9,6 +10,7 @@ __all__ = [
     "Batcher",
     "Network",
     "Predictions",
+    "adapt_to_this_term",
     "attempt_windows",
     "log_loss",
     "question_windows",

@@ -91,7 +91,9 @@ class Batcher:
                 return torch.from_numpy(array).to(device)
 
         arrays = inputs.by_row() | {"cohort": np.zeros_like(inputs.correct) if cohort is None else cohort}
-        self._columns = {name: on_device(array) for name, array in arrays.items()}
+        self._columns = {
+            name: on_device(array) for name, array in arrays.items() if name in Batch.__annotations__
+        }
         self._windows = on_device(np.column_stack(list(vars(windows).values())))
         self._lengths = windows.answers + windows.questions
         self._has_questions = bool(windows.questions.any())

@@ -10,7 +10,7 @@ from raykt.models.backbones import BACKBONES
 from raykt.models.batch import Batch, Output, log_loss
 from raykt.models.fusion import Fusion
 from raykt.models.regression import Scaler, fit_regression, set_weights
-from raykt.schema import Ints
+from raykt.schema import Floats, Ints
 
 SAMPLE_ROWS = 50_000  # for the regression
 
@@ -22,6 +22,7 @@ class Network(nn.Module):
         backbone, self.variant = name.split("/")
         width, self.dropout = config.width, config.dropout
         self.feature_names = names.behaviour + names.evidence * (self.variant == "features")
+        self._usual_weights = names.usual_weights
         self.scale_behaviour = Scaler(len(names.behaviour))
         self.scale_evidence = Scaler(0 if self.variant == "baseline" else len(names.evidence))
         # Each label has one vector for being asked, and one for being answered right rather than wrong.
@@ -49,20 +50,30 @@ class Network(nn.Module):
         self.scale_behaviour.fit(behaviour)
         if self.variant != "baseline":
             self.scale_evidence.fit(evidence)
-        features = self._features(behaviour, evidence)
-        set_weights(self.linear, 0, fit_regression(features.numpy(), sample.correct, behaviour.shape[1]))
+        features = self.features(behaviour, evidence)
+        usual = self._usual_regression()
+        offset = features.numpy() @ usual[:-1] + usual[-1]
+        change = fit_regression(features.numpy(), sample.correct, behaviour.shape[1], offset)
+        set_weights(self.linear, 0, usual + change)
         if self.fusion is not None:
             self.fusion.training_attempts = len(cohort)
             self.fusion.start_from(self.linear, features, self.scale_evidence(evidence), sample, cohort[rows])
 
-    def _features(self, behaviour: Tensor, evidence: Tensor) -> Tensor:
+    def _usual_regression(self) -> Floats:
+        """The weights and intercept that a term with little data stays near, for the scaled features."""
+        unscaled = np.array([self._usual_weights.get(name, 0) for name in self.feature_names], np.float32)
+        mean, sd = self.scale_behaviour.mean.numpy(), self.scale_behaviour.sd.numpy()
+        scaled = np.pad(unscaled[: len(sd)] * sd, (0, len(unscaled) - len(sd)))
+        return np.append(scaled, unscaled[: len(sd)] @ mean)
+
+    def features(self, behaviour: Tensor, evidence: Tensor) -> Tensor:
         scaled = self.scale_behaviour(behaviour)
         if self.variant == "features":
             return torch.cat([scaled, self.scale_evidence(evidence)], dim=-1)
         return scaled
 
     def forward(self, batch: Batch) -> Output:
-        features = self._features(batch.behaviour, batch.evidence)
+        features = self.features(batch.behaviour, batch.evidence)
         item = batch.item
         if self.training:  # hide some items, as an unseen one would be
             item = item * (torch.rand(item.shape, device=item.device) >= self.dropout)

@@ -36,8 +36,8 @@ class Scaler(nn.Module):
         return (x.clamp(self.low, self.high) - self.mean) / self.sd
 
 
-def fit_regression(x: Floats, correct: Ints, behavioural: int) -> Floats:
-    """Weights, then an intercept. x's first `behavioural` columns are behaviour, and the rest evidence.
+def fit_regression(x: Floats, correct: Ints, behavioural: int, offset: Floats) -> Floats:
+    """Weights and an intercept, for what `offset` leaves. x has `behavioural` columns, and then evidence.
 
     In a small term most features are noise. So each refit holds a weight nearer zero the smaller it just was.
     """
@@ -45,10 +45,10 @@ def fit_regression(x: Floats, correct: Ints, behavioural: int) -> Floats:
     ridge = np.hstack(
         [[BEHAVIOUR_RIDGE] * behavioural, [EVIDENCE_RIDGE] * (x.shape[1] - behavioural), FREE_RIDGE]
     )
-    weights = fit_logistic(design, correct, ridge)
+    weights = fit_logistic(design, correct, ridge, offset)
     for _ in range(REFITS):
         ridge[:behavioural] = ridge_by_size(weights[:behavioural], LEAST_WEIGHT_VARIANCE)
-        weights = fit_logistic(design, correct, ridge)
+        weights = fit_logistic(design, correct, ridge, offset)
     return weights
 
 

@@ -1,18 +1,31 @@
 """Saving a run's models, and answering from them."""
 
-from raykt.predict.answer import held_out_by, probabilities
+from raykt.predict.answer import ALWAYS_TRAINED, fold_probabilities, held_out_by, probabilities, unseen
+from raykt.predict.carried import carried_for_training, carried_history
+from raykt.predict.extend import extend, later_probabilities
+from raykt.predict.forecast import forecast
 from raykt.predict.mastery import mastery
-from raykt.predict.saved import SavedModel, load_model, save_models
+from raykt.predict.saved import SavedModel, load_model, save_models, served_in_memory, with_short_gaps_hidden
 from raykt.predict.service import Served, open_model, predict
 
 __all__ = [
+    "ALWAYS_TRAINED",
     "SavedModel",
     "Served",
+    "carried_for_training",
+    "carried_history",
+    "extend",
+    "fold_probabilities",
+    "forecast",
     "held_out_by",
+    "later_probabilities",
     "load_model",
     "mastery",
     "open_model",
     "predict",
     "probabilities",
     "save_models",
+    "served_in_memory",
+    "unseen",
+    "with_short_gaps_hidden",
 ]

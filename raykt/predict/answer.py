@@ -1,5 +1,6 @@
 """A saved model's probabilities for any students, known to it or new."""
 
+from collections.abc import Callable
 from itertools import starmap
 
 import numpy as np
@@ -22,46 +23,63 @@ def held_out_by(model: SavedModel, attempts: pa.Table) -> Ints:
 
 def inputs_of(model: SavedModel, histories: Histories) -> Histories:
     """Without the columns that the model does not read, which would only weigh on its tasks."""
-    families = next(iter(model.folds.values())).featurizer.families
-    return histories.with_columns(Featurizer.inputs_read(list(families)))
+    return histories.with_columns(Featurizer.inputs_read(list(model.serving[0].featurizer.families)))
 
 
 def probabilities(model: SavedModel, histories: Histories, map_tasks: TaskMap = starmap) -> Floats:
-    """Each row's chance of a correct answer, from what was known before it."""
+    """Each row's chance of a correct answer, from what was known before it: the served model's."""
+    return _by_block(block_probabilities, model, histories, map_tasks)
+
+
+def fold_probabilities(model: SavedModel, histories: Histories, map_tasks: TaskMap = starmap) -> Floats:
+    """The same from the folds' models, for rows whose answers the served model has learned."""
+    return _by_block(_fold_block_probabilities, model, histories, map_tasks)
+
+
+def _by_block(function: Callable, model: SavedModel, histories: Histories, map_tasks: TaskMap) -> Floats:
     jobs = ((model, block) for block in inputs_of(model, histories).blocks())
-    return np.concatenate([np.empty(0, np.float32), *map_tasks(block_probabilities, jobs)])
+    return np.concatenate([np.empty(0, np.float32), *map_tasks(function, jobs)])
 
 
 def block_probabilities(model: SavedModel, block: Histories, questions_only: bool = False) -> Floats:
+    if model.served is None:
+        return _fold_block_probabilities(model, block, questions_only)
+    logits, caution = _logits(model.served, block, False, questions_only)
+    return probability(logits * caution)
+
+
+def _fold_block_probabilities(model: SavedModel, block: Histories, questions_only: bool = False) -> Floats:
     """A student whom a fold held out gets that fold's model, as in the run's evaluation.
 
     Others get the mean of all folds' logits.
     """
     own_fold, student = held_out_by(model, block.attempts), student_index(block.attempts)
     weight = np.where(own_fold >= 0, 1, 1 / len(model.folds))[student]
-    logits = np.zeros(len(student), np.float32)
+    total = np.zeros(len(student), np.float32)
     for fold, predictor in model.folds.items():
         students = (own_fold == fold) | (own_fold < 0)
         if students.any():
             rows = students[student]
             learned_from = own_fold[student[rows]] == ALWAYS_TRAINED
-            logits[rows] += weight[rows] * _logits(
-                predictor, block.of_students(students), learned_from, questions_only
-            )
-    return probability(logits)
+            logits, _ = _logits(predictor, block.of_students(students), learned_from, questions_only)
+            total[rows] += weight[rows] * logits
+    return probability(total)
 
 
-def _logits(predictor: Predictor, block: Histories, learned_from: Flags, questions_only: bool) -> Floats:
+def _logits(
+    predictor: Predictor, block: Histories, learned_from: Flags | bool, questions_only: bool
+) -> tuple[Floats, Floats]:
+    """With each row's caution."""
     inputs = predictor.featurizer.transform(block, learned_from)
-    asked = score(predictor.network, inputs, question_windows(inputs, predictor.config)).logit
-    if questions_only:
-        return asked
-    answered = score(predictor.network, inputs, attempt_windows(inputs, predictor.config)).logit
-    return np.where(inputs.correct < 0, asked, answered)
+    logits = score(predictor.network, inputs, question_windows(inputs, predictor.config)).logit
+    if not questions_only:
+        answered = score(predictor.network, inputs, attempt_windows(inputs, predictor.config)).logit
+        logits = np.where(inputs.correct < 0, logits, answered)
+    return logits, inputs.caution
 
 
 def unseen(model: SavedModel, attempts: pa.Table, level: str) -> Flags:
-    """The rows with a skill or an item that no fold's training met."""
-    by_fold = [each.featurizer.vocabulary.look_up(attempts, level) for each in model.folds.values()]
-    is_new = np.all([labels.position == labels.unknown for labels in by_fold], axis=0)
-    return by_fold[0].weights @ is_new.astype(np.float32) > 0
+    """The rows with a skill or an item that training did not meet."""
+    looked_up = [each.featurizer.vocabulary.look_up(attempts, level) for each in model.serving]
+    is_new = np.all([labels.position == labels.unknown for labels in looked_up], axis=0)
+    return looked_up[0].weights @ is_new.astype(np.float32) > 0

@@ -38,7 +38,8 @@ def restate_features(catalog: dict[str, Any], old: Arrays, history: bool) -> tup
             "item_information": kept(old["item_id.evidence"]),
             "intercept": intercept,
             "slope": slope,
-            "item_ridge": 2.0,
+            "item_variance": 0.5,
+            "item_drift": None,
         },
         "stated_difficulty": {"scale": scale("difficulty")},
         "evidence": {
@@ -59,6 +60,7 @@ def restate_features(catalog: dict[str, Any], old: Arrays, history: bool) -> tup
             "usual_time": kept(old.get("item_id.time", no_times)),
             "residual_keeps": {"last": 0.0, "short": 0.5, "medium": 0.8, "long": 0.95},
             "pace_keeps": {"last": 0.0, "medium": 0.8},
+            "gaps_give_pace": False,
             "ease_keep": 0.6,
             "fading_s": {"minutes": 120.0, "session": 1800.0, "days": 259200.0},
         }
@@ -69,7 +71,12 @@ def restate_features(catalog: dict[str, Any], old: Arrays, history: bool) -> tup
                 for at, trait in enumerate(TRAITS)
             }
         }
-        families["neighbours"] = {"recent_attempts": 16, "reach": {"close": 3.0, "wide": 20.0}, "ridge": 2.0}
+        families["neighbours"] = {
+            "recent_attempts": 16,
+            "reach": {"close": 3.0, "wide": 20.0},
+            "ridge": 2.0,
+            "places_new_items": False,
+        }
         families["sequence"] = {
             "keys": {kind: kept(old[f"{kind}.keys"]) for kind in SEQUENCE_KINDS},
             "effects": {kind: kept(old[f"{kind}.effect"]) for kind in SEQUENCE_KINDS},
@@ -102,6 +109,7 @@ def restate_features(catalog: dict[str, Any], old: Arrays, history: bool) -> tup
             "evidence": evidence,
             "gate": [*gate, behaviour[0]],
             "by_input": {},
+            "usual_weights": {},
             "skill_embeddings": int(embedding["skill_id"].max()) + 1,
             "item_embeddings": int(embedding["item_id"].max()) + 1,
         },

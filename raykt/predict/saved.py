@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,13 @@ from raykt.config.train import ModelConfig
 from raykt.errors import DamagedError
 from raykt.extract import Judge
 from raykt.features import Featurizer, from_saved, to_saved
+from raykt.features.clock import Clock
+from raykt.features.families.history import History
 from raykt.models import Network
 from raykt.predict import format_2
 from raykt.schema import Ints
 from raykt.store import FORMAT, Location, read_checked, read_model_index, to_json
-from raykt.train import Trained
+from raykt.train import SERVED, Trained, fold_name
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,16 @@ class Predictor:
 @dataclass(frozen=True)
 class SavedModel:
     name: str
+    served: Predictor | None  # which learned from everyone. Format 2 has none, and serves from its folds
     folds: dict[int, Predictor]
+    data_end: float | None  # when the last attempt of the term was answered, in epoch seconds
     judge: Judge | None  # None where the model reads no dialogue
     student_hashes: np.ndarray  # of the run's students, sorted
     scored_in: Ints  # each one's fold, or -1 for a student whom every fold trained on
+
+    @property
+    def serving(self) -> list[Predictor]:
+        return [self.served] if self.served else list(self.folds.values())
 
 
 def save_models(folder: Location, trained: Trained, judge: Judge | None) -> None:
@@ -53,8 +61,8 @@ def save_models(folder: Location, trained: Trained, judge: Judge | None) -> None
     write("students.safetensors", safetensors.numpy.save(students))
     for fold, featurizer in trained.featurizers.items():
         described, arrays = to_saved(featurizer)
-        write(f"fold-{fold}/features.json", to_json(described))
-        write(f"fold-{fold}/features.safetensors", safetensors.numpy.save(arrays))
+        write(f"{fold_name(fold)}/features.json", to_json(described))
+        write(f"{fold_name(fold)}/features.safetensors", safetensors.numpy.save(arrays))
     models: dict[str, dict[int, Any]] = {name: {} for name in trained.results}
     for name, folds in trained.results.items():
         for fold, result in folds.items():
@@ -64,6 +72,7 @@ def save_models(folder: Location, trained: Trained, judge: Judge | None) -> None
         {
             "format": FORMAT,
             "judge": judge and judge.model_dump(mode="json"),
+            "data_end": trained.data_end,
             "models": models,
             "files": digests,
         }
@@ -78,7 +87,15 @@ def load_model(folder: Location, name: str) -> SavedModel:
         reads_dialogues = index["judge"] is not None and not name.endswith("/baseline")
         judge = Judge.model_validate(index["judge"]) if reads_dialogues else None
         students = safetensors.numpy.load(read_checked(folder, index, "students.safetensors"))
-        return SavedModel(name, folds, judge, students["hash"], students["scored_in"])
+        return SavedModel(
+            name,
+            folds.pop(SERVED, None),
+            folds,
+            index.get("data_end"),
+            judge,
+            students["hash"],
+            students["scored_in"],
+        )
     except (KeyError, ValueError, RuntimeError) as error:
         raise DamagedError(f"The files of {name} in {folder} do not fit together.") from error
 
@@ -89,12 +106,42 @@ def _load_predictor(folder: Location, index: dict[str, Any], name: str, fold: st
 
     config = ModelConfig.model_validate(index["models"][name][fold]["config"])
     weights = arrays(_weights_path(fold, name))
-    stem = f"fold-{fold}/{'catalog' if index['format'] == 2 else 'features'}"
+    stem = f"{fold_name(int(fold))}/{'catalog' if index['format'] == 2 else 'features'}"
     described, state = json.loads(read_checked(folder, index, f"{stem}.json")), arrays(f"{stem}.safetensors")
     if index["format"] == 2:
         described, state = format_2.restate_features(described, state, config.history_features)
         weights = format_2.restate_weights(weights)
-    featurizer = from_saved(described, state)
+    return _predictor(name, from_saved(described, state), weights, config)
+
+
+def with_short_gaps_hidden(model: SavedModel) -> SavedModel:
+    """A format 2 model reads each attempt's own gap. Scored like that, it could beat any honest model."""
+
+    def honest(predictor: Predictor) -> Predictor:
+        families, history = predictor.featurizer.families, predictor.featurizer.families.get("history")
+        if not isinstance(history, History) or history.clock is None or history.clock.short_gap_s:
+            return predictor
+        clock = Clock(history.clock.typical_gap_s, starts_known=True)
+        featurizer = replace(
+            predictor.featurizer, families=families | {"history": replace(history, clock=clock)}
+        )
+        return replace(predictor, featurizer=featurizer)
+
+    return replace(model, folds={fold: honest(predictor) for fold, predictor in model.folds.items()})
+
+
+def served_in_memory(trained: Trained) -> SavedModel:
+    """The chosen model as `load_model` would give it, with no folds and no judge."""
+    result = trained.results[trained.chosen][SERVED]
+    config = ModelConfig.model_validate(result.facts["config"])
+    served = _predictor(trained.chosen, trained.featurizers[SERVED], result.weights, config)
+    hashes = np.sort(trained.split.hashes)
+    return SavedModel(trained.chosen, served, {}, trained.data_end, None, hashes, np.full(len(hashes), -1))
+
+
+def _predictor(
+    name: str, featurizer: Featurizer, weights: dict[str, np.ndarray], config: ModelConfig
+) -> Predictor:
     with torch.random.fork_rng(devices=[]):  # building draws numbers, and the caller's are not ours
         network = Network(name, featurizer.names, config)
     network.load_state_dict({key: torch.from_numpy(weight) for key, weight in weights.items()})
@@ -102,4 +149,4 @@ def _load_predictor(folder: Location, index: dict[str, Any], name: str, fold: st
 
 
 def _weights_path(fold: int | str, name: str) -> str:
-    return f"fold-{fold}/{name.replace('/', '-')}.safetensors"
+    return f"{fold_name(int(fold))}/{name.replace('/', '-')}.safetensors"

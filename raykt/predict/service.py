@@ -8,20 +8,22 @@ import pyarrow as pa
 from raykt import cluster
 from raykt.config import Config
 from raykt.console import say
-from raykt.errors import InputError
+from raykt.errors import DamagedError, InputError
 from raykt.extract import extract
 from raykt.features import Histories
 from raykt.ingest import Attempts, Inputs, read_attempts
-from raykt.predict.answer import NEW, held_out_by, probabilities, unseen
+from raykt.predict.answer import NEW, held_out_by, unseen
+from raykt.predict.extend import extend, given_probabilities
 from raykt.predict.saved import SavedModel, load_model
 from raykt.schema import student_starts
-from raykt.store import Term, champion, manifest_of, model_of
+from raykt.store import Term, champion, damaged_run_error, manifest_of, model_of, read_history
 
 
 @dataclass(frozen=True)
 class Served:
     run_id: str
     model: SavedModel
+    history: Histories | None  # format 2 kept none
     synthetic: bool
 
 
@@ -35,8 +37,12 @@ def open_model(term: Term, run: str | None, name: str | None) -> Served:
             )
         run, name = current.run_id, name or current.model
     manifest = manifest_of(term, run)
-    model = load_model(term.runs / manifest["run_id"] / "models", model_of(manifest, name))
-    return Served(manifest["run_id"], model, manifest["synthetic"])
+    folder = term.runs / manifest["run_id"]
+    try:
+        model, history = load_model(folder / "models", model_of(manifest, name)), read_history(folder)
+    except DamagedError as error:
+        raise damaged_run_error(term, manifest["run_id"], str(error)) from None
+    return Served(manifest["run_id"], model, history and Histories(*history), manifest["synthetic"])
 
 
 def predict(served: Served, inputs: Inputs, config: Config) -> tuple[pa.Table, Attempts]:
@@ -53,7 +59,7 @@ def predict(served: Served, inputs: Inputs, config: Config) -> tuple[pa.Table, A
     elif model.judge is not None:
         say(f"No dialogues were given. {model.name} answers better with them.")
     answers = {
-        "p": probabilities(model, Histories(table, scores)),
+        "p": given_probabilities(model, extend(model, served.history, Histories(table, scores))),
         "new_student": np.repeat(held_out_by(model, table) == NEW, np.diff(student_starts(table))),
         "new_item": unseen(model, table, "item_id"),
         "new_skill": unseen(model, table, "skill_id"),

@@ -3,16 +3,17 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from raykt.console import say
-from raykt.errors import DamagedError, RayktError, StoreError
+from raykt.errors import DamagedError
 from raykt.evaluate import Decision, decide, shrinkage
-from raykt.extract import Judge, extract
-from raykt.features import Histories
-from raykt.predict import SavedModel, held_out_by, load_model, probabilities
+from raykt.predict import ALWAYS_TRAINED, extend, fold_probabilities, held_out_by, with_short_gaps_hidden
 from raykt.publish.guards import overtaken_reason, undone_reason
 from raykt.publish.lifecycle import PipelineRun
-from raykt.schema import TaskMap, student_starts
+from raykt.publish.rival import Rival, RivalJudgeError, Rivals
+from raykt.schema import TaskMap, student_index
 from raykt.store import (
     Manifest,
     Move,
@@ -31,9 +32,9 @@ class Challenger:
 
     run: PipelineRun
     manifest: Manifest  # so far
-    histories: Histories
     trained: Trained
-    judge: Judge | None
+    in_time_metrics: list[pa.Table]  # for metrics.csv
+    rivals: Rivals
     map_tasks: TaskMap
 
 
@@ -84,8 +85,11 @@ def _decide(
         refusal = refusal or _bad_data_reason(challenger, reference)
     if refusal:
         return Decision(False, refusal, {})
-    model = load_model(run.term.runs / rival.run_id / "models", rival.model) if rival else None
-    return _compare_scores(challenger, model)
+    try:
+        return _compare_scores(challenger, challenger.rivals.open(rival) if rival else None)
+    except RivalJudgeError as error:
+        reason = f"It cannot be compared with the champion, whose dialogue engine failed. {error}"
+        return Decision(False, f"{reason} To switch engines, use `raykt promote`.", {})
 
 
 def _data_reference(
@@ -105,32 +109,24 @@ def _bad_data_reason(challenger: Challenger, reference: Manifest) -> str | None:
     if manifest["synthetic"] and not reference["synthetic"]:
         return "Its data is synthetic, and the champion's is not."
     profile = manifest["profile"]
-    if run.inputs.dialogues and challenger.judge is None:  # they are there, and no model read them
+    if run.inputs.dialogues and challenger.rivals.judge is None:  # they are there, and no model read them
         profile = profile | {"dialogues": reference["profile"]["dialogues"]}
     return shrinkage(profile, reference["profile"], run.config.promotion)
 
 
-def _compare_scores(challenger: Challenger, rival: SavedModel | None) -> Decision:
-    """Both are scored on students that neither trained on, and that did not choose the night's model."""
-    config, histories = challenger.run.config, challenger.histories
-    split, test = challenger.trained.split, challenger.trained.test
-    scored_students = split.scored_in >= 0
-    compared_students = scored_students & ~split.validates
+def _compare_scores(challenger: Challenger, rival: Rival | None) -> Decision:
+    """Both are scored by the folds that held a student out, on students who did not choose the model."""
+    config, trained = challenger.run.config, challenger.trained
+    test = trained.test
+    compared_students = ~trained.split.validates[trained.split.scored_in >= 0]
+    if rival is not None and not rival.manifest.get("carried"):  # which has learned nothing of this term
+        compared_students &= held_out_by(rival.model, test.attempts) != ALWAYS_TRAINED
+    rows = compared_students[student_index(test.attempts)]
+    attempts, p = test.attempts.filter(rows), test.p[trained.chosen][rows]
     rival_p = None
     if rival is not None:
-        compared_students &= held_out_by(rival, histories.attempts) != -1
-        if rival.judge is not None and rival.judge != challenger.judge:
-            dialogues = challenger.run.inputs.dialogues
-            try:  # a model is fed only the kind of scores that it trained on
-                scores = extract(dialogues, histories.attempts, config, judge=rival.judge).scores
-            except StoreError:
-                raise
-            except RayktError as error:
-                reason = f"It cannot be compared with the champion, whose dialogue engine failed. {error}"
-                return Decision(False, f"{reason} To switch engines, use `raykt promote`.", {})
-            histories = Histories(histories.attempts, scores)
-        rival_p = probabilities(rival, histories.of_students(compared_students), challenger.map_tasks)
-    attempts_per_student = np.diff(student_starts(test.attempts))
-    rows = np.repeat(compared_students[scored_students], attempts_per_student)
-    p = test.p[challenger.trained.chosen][rows]
-    return decide(test.attempts.filter(rows), p, rival_p, config.promotion, config.seed, config.evaluate)
+        is_compared = pc.is_in(rival.term.attempts["attempt_id"], attempts["attempt_id"]).to_numpy()
+        extended = extend(rival.model, rival.kept, rival.term.take(np.flatnonzero(is_compared)), news=False)
+        model = with_short_gaps_hidden(rival.model)
+        rival_p = fold_probabilities(model, extended.histories, challenger.map_tasks)[extended.is_given]
+    return decide(attempts, p, rival_p, config.promotion, config.seed, config.evaluate)

@@ -14,7 +14,7 @@ from raykt.config import Config
 from raykt.errors import RayktError
 from raykt.extract import judge_identity
 from raykt.ingest import Inputs
-from raykt.store import File, Manifest
+from raykt.store import File, Manifest, PreviousTerm
 
 LIBRARIES = "raykt", "ray", "torch", "numpy", "pyarrow", "transformers"
 _SETTINGS_WITHOUT_EFFECT = {"store", "attempts", "dialogues", "keep_runs"}  # on a run's result
@@ -29,7 +29,9 @@ class Identity:
     versions: dict[str, str]
 
 
-def identify(config: Config, inputs: Inputs, last_run: Manifest | None) -> Identity:
+def identify(
+    config: Config, inputs: Inputs, last_run: Manifest | None, previous: PreviousTerm | None
+) -> Identity:
     """A file that has not been touched since `last_run` is not read again."""
     known = _known_hashes(last_run) if last_run else {}
     listed = {
@@ -48,6 +50,7 @@ def identify(config: Config, inputs: Inputs, last_run: Manifest | None) -> Ident
             {key: value for key, value in settings.items() if key not in _SETTINGS_WITHOUT_EFFECT},
             judge_identity(config) if scores_dialogues(config, inputs) else None,
             versions,
+            previous and previous.named,
         ]
     )
     return Identity(fingerprint, settings, listed, versions)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from raykt import cluster
 from raykt.config import Config
 from raykt.console import say
-from raykt.errors import DamagedError, RayktError, StoreError
+from raykt.errors import DamagedError, RayktError, StoreError, TooLittleDataError
 from raykt.extract import Extraction
 from raykt.ingest import Inputs, find_inputs
+from raykt.publish.carry_over import carry_over
 from raykt.publish.identity import Identity, digest, identify
 from raykt.publish.result import PipelineResult, pipeline_result
 from raykt.store import (
@@ -18,6 +19,7 @@ from raykt.store import (
     Location,
     Manifest,
     Pointer,
+    PreviousTerm,
     RunListing,
     Term,
     list_runs,
@@ -26,6 +28,7 @@ from raykt.store import (
     move_pointer,
     next_sequence,
     now,
+    previous_term,
     prune,
     read_pointer,
     run_damage,
@@ -40,6 +43,7 @@ class PipelineRun:
     term: Term
     config: Config
     inputs: Inputs
+    previous: PreviousTerm | None
     identity: Identity
     id: str
     started_at: str  # for people to read: `sequence` orders runs
@@ -53,12 +57,33 @@ class PipelineRun:
 
 
 def run_unless_unchanged(config: Config, stages: Callable[[PipelineRun], PipelineResult]) -> PipelineResult:
-    """Call `stages` for a new run, unless the same run is published already."""
-    started_at, term = now(), Term.of(config.store, config.term)
-    inputs = find_inputs(config)
+    """Call `stages` for a new run, unless the same run is published already.
+
+    A term that follows another first gets that one's champion, which is all it needs until it has the data.
+    """
+    term = Term.of(config.store, config.term)
+    previous = previous_term(term, config.after)
+    carried = carry_over(term, previous) if previous else None
+    try:
+        return _run_term(term, previous, config, stages)
+    except TooLittleDataError as error:
+        if carried:
+            say(f"{error} The carried model serves until there is more.")
+            return carried
+        if read_pointer(term).moves:
+            raise
+        raise TooLittleDataError(
+            f"{error} A new term can start from the last one's model: add --after TERM."
+        ) from None
+
+
+def _run_term(
+    term: Term, previous: PreviousTerm | None, config: Config, stages: Callable[[PipelineRun], PipelineResult]
+) -> PipelineResult:
+    started_at, inputs = now(), find_inputs(config)
     pointer, runs = read_pointer(term), list_runs(term)
     _say_damage(pointer, runs)
-    identity = identify(config, inputs, runs.manifests[-1] if runs.manifests else None)
+    identity = identify(config, inputs, runs.manifests[-1] if runs.manifests else None, previous)
     duplicate = _find_duplicate(term, runs, identity)
     if duplicate and not _is_champion_with_failed_dialogues(duplicate, pointer):
         return finish_unchanged(term, duplicate)
@@ -66,7 +91,7 @@ def run_unless_unchanged(config: Config, stages: Callable[[PipelineRun], Pipelin
     run_id = make_run_id(started_at, identity.fingerprint, secrets.token_hex(2))
     sequence = next_sequence(term, runs)
     run = PipelineRun(
-        term, config, inputs, identity, run_id, started_at, sequence, pointer.last_number, duplicate
+        term, config, inputs, previous, identity, run_id, started_at, sequence, pointer.last_number, duplicate
     )
     try:
         mark_start(term, run.id, run.sequence)

@@ -1,6 +1,6 @@
 """What a run records about itself."""
 
-from raykt.evaluate import Evaluation, profile
+from raykt.evaluate import Evaluation, ForwardScore, profile
 from raykt.extract import Extraction
 from raykt.ingest import Attempts
 from raykt.publish.lifecycle import PipelineRun
@@ -15,6 +15,7 @@ def describe_run(
     extraction: Extraction | None,
     trained: Trained,
     evaluation: Evaluation,
+    in_time: dict[str, ForwardScore | None],
     notes: list[str],
     timings_s: dict[str, float],
 ) -> Manifest:
@@ -28,8 +29,11 @@ def describe_run(
         "term": run.term.name,
         "sequence": run.sequence,
         "started_at": run.started_at,
-        "synthetic": is_synthetic(attempts.table),
+        "synthetic": is_synthetic(attempts.table)
+        or bool(run.previous and run.previous.manifest["synthetic"]),
+        "after": run.previous and run.previous.named,
         "chosen": trained.chosen,
+        **{name: score and score.summary for name, score in in_time.items()},
         "headline": evaluation.headline,
         "notes": notes,
         "data": attempts.summary,

@@ -11,7 +11,7 @@ from raykt.ingest import Attempts
 from raykt.predict import load_model, mastery, save_models
 from raykt.schema import REFERENCE, Scored, TaskMap, is_synthetic, steps
 from raykt.spreadsheet import to_csv
-from raykt.store import Location
+from raykt.store import Location, write_history
 from raykt.train import Trained
 
 ROWS_AT_ONCE = 500_000
@@ -26,6 +26,7 @@ def write_outputs(
     map_tasks: TaskMap,
 ) -> None:
     save_models(folder / "models", trained, judge)
+    write_history(folder, histories.attempts, histories.scores)
     # From the files just written, which also shows that they can be read back.
     chosen = load_model(folder / "models", trained.chosen)
     tables = {

@@ -15,7 +15,8 @@ MAX_COMPARISONS = 5
 
 def write_report(challenger: Challenger, evaluation: Evaluation, comparison: Comparison) -> None:
     manifest = _final_manifest(challenger, comparison)
-    for name, content in render(evaluation, manifest, comparison.earlier_runs).items():
+    earlier = [each for each in comparison.earlier_runs if not each.get("carried")]
+    for name, content in render(evaluation, manifest, earlier, challenger.in_time_metrics).items():
         (challenger.run.folder / name).write(content)
 
 

@@ -1,6 +1,7 @@
 """Puts the report together."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 
 import pyarrow as pa
 
@@ -9,7 +10,17 @@ from raykt.report.blocks import Grid, Picture, Run
 from raykt.spreadsheet import to_csv
 
 
-def render(evaluation: Evaluation, run: Run, earlier: list[Run]) -> dict[str, bytes]:
+def render_carried(run: Run) -> bytes:
+    """The page of a run that only carries over the last term's model."""
+    from jinja2 import Environment, PackageLoader
+
+    templates = Environment(loader=PackageLoader("raykt.report", "templates"), autoescape=True)
+    return templates.get_template("carried.html").render(run=run).encode(errors="replace")
+
+
+def render(
+    evaluation: Evaluation, run: Run, earlier: list[Run], in_time: Sequence[pa.Table] = ()
+) -> dict[str, bytes]:
     """The report's files by name. `earlier` holds the term's earlier manifests, oldest first."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -38,7 +49,7 @@ def render(evaluation: Evaluation, run: Run, earlier: list[Run]) -> dict[str, by
     )
     grids = [block for section in sections for block in section.blocks if isinstance(block, Grid)]
     pictures = [item for grid in grids for item in grid.items if isinstance(item, Picture)]
-    metrics = evaluation.metrics
+    metrics = pa.concat_tables([evaluation.metrics, *in_time])
     if run["synthetic"]:
         metrics = metrics.append_column("data", pa.repeat("synthetic", len(metrics)))
     return {

@@ -4,17 +4,20 @@ from raykt.store.champions import (
     champion,
     champion_cure,
     champion_damage,
+    damaged_run_error,
     manifest_of,
     model_of,
     promote,
     rollback,
     rollback_target,
 )
+from raykt.store.history import read_history, write_history
 from raykt.store.inputs import input_files
 from raykt.store.location import File, Location, to_json
 from raykt.store.manifest import MANIFEST, Manifest, find_manifest, has_fingerprint, make_run_id
 from raykt.store.model_files import check_models, read_checked, read_model_index
 from raykt.store.pointer import Move, Pointer, move_pointer, moves, now, read_pointer
+from raykt.store.previous_term import PreviousTerm, previous_term
 from raykt.store.retention import prune, sweep
 from raykt.store.runs import (
     START_FILE,
@@ -37,6 +40,7 @@ __all__ = [
     "Manifest",
     "Move",
     "Pointer",
+    "PreviousTerm",
     "RunListing",
     "Term",
     "champion",
@@ -44,6 +48,7 @@ __all__ = [
     "champion_damage",
     "check_models",
     "check_present",
+    "damaged_run_error",
     "find_manifest",
     "has_fingerprint",
     "input_files",
@@ -58,9 +63,11 @@ __all__ = [
     "moves",
     "next_sequence",
     "now",
+    "previous_term",
     "promote",
     "prune",
     "read_checked",
+    "read_history",
     "read_model_index",
     "read_pointer",
     "rollback",
@@ -69,4 +76,5 @@ __all__ = [
     "sequence_at_start",
     "sweep",
     "to_json",
+    "write_history",
 ]

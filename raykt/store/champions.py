@@ -58,7 +58,7 @@ def promote(term: Term, run: str, model: str | None, reason: str) -> Move:
     pointer, manifest = read_pointer(term), manifest_of(term, run)
     run_id, model = manifest["run_id"], model_of(manifest, model)
     if damage := run_damage(term, run_id):
-        raise _damaged_run(term, run_id, damage)
+        raise damaged_run_error(term, run_id, damage)
     if pointer.champion and (pointer.champion.run_id, pointer.champion.model) == (run_id, model):
         return pointer.champion
     return _require_moved(move_pointer(term, pointer, "promote", run_id, model, reason))
@@ -84,9 +84,9 @@ def manifest_of(term: Term, name: str) -> Manifest:
             if manifest := find_manifest(term, run_id):
                 return manifest
         except DamagedError as error:
-            raise _damaged_run(term, run_id, str(error)) from None
+            raise damaged_run_error(term, run_id, str(error)) from None
         if _is_champion(term, run_id) and (damage := run_damage(term, run_id)):
-            raise _damaged_run(term, run_id, damage)
+            raise damaged_run_error(term, run_id, damage)
     raise InputError(f"Term {term.name} has no run {name}. `raykt runs --term {term.name}` lists its runs.")
 
 
@@ -104,7 +104,7 @@ def _is_champion(term: Term, run_id: str) -> bool:
     return current is not None and current.run_id == run_id
 
 
-def _damaged_run(term: Term, run_id: str, damage: str) -> DamagedError:
+def damaged_run_error(term: Term, run_id: str, damage: str) -> DamagedError:
     if _is_champion(term, run_id):
         return DamagedError(f"The champion, run {run_id}, is damaged: {damage} {champion_cure(term)}")
     return DamagedError(f"Run {run_id} is damaged: {damage} Restore the file, or name another run.")

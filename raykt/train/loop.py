@@ -24,23 +24,34 @@ ITEM_DECAY = 20
 WARM_UP_STEPS = 100
 AVERAGE_RECENCY = 4  # step n weighs 4/n in the running average of the weights
 PATIENCE_EPOCHS = 3
+LEAST_GAIN_NATS = 2.0  # over all validation attempts, for a served network to be trusted over its regression
+
+Curve = list[dict[str, float | None]]
 
 
 @dataclass(frozen=True)
 class WorkerData:
     """What one worker trains and validates on, in memory."""
 
-    train: ModelInputs
-    cohort: Ints  # each training row's volume cohort
-    validation: ModelInputs | None
+    everyone: ModelInputs  # the training students, and then the validation students
+    cohort: Ints  # each of those rows' volume cohort
+    training_students: int
     names: FeatureNames
 
     @classmethod
     def read(cls, shard: Shard) -> "WorkerData":
-        train = shard.inputs("train")
-        assert train is not None
-        cohort = np.repeat(shard.cohorts, np.diff(train.starts))
-        return cls(train, cohort, shard.inputs("validation"), shard.names)
+        everyone = shard.inputs("train", "validation")
+        cohorts = np.append(shard.cohorts["train"], shard.cohorts["validation"])
+        cohort = np.repeat(cohorts, np.diff(everyone.starts))
+        return cls(everyone, cohort, len(shard.cohorts["train"]), shard.names)
+
+    @property
+    def train(self) -> ModelInputs:
+        return self.everyone.of_students(slice(0, self.training_students))
+
+    @property
+    def validation(self) -> ModelInputs:
+        return self.everyone.of_students(slice(self.training_students, None))
 
 
 def _workers() -> int:
@@ -56,57 +67,95 @@ def gather(value: T) -> list[T]:
     return values
 
 
-def fit(
-    name: str, data: WorkerData, config: ModelConfig, seed: int, device: torch.device
-) -> tuple[Network, list[dict[str, float | None]]]:
-    """The averaged weights at their best epoch on the validation students, and the training curve."""
-    torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    network = Network(name, data.names, config)
-    network.start_from(data.train, data.cohort)
-    network.to(device)
-    # Wrapping gives every worker the first one's start, and averages their gradients.
-    model = nn.parallel.DistributedDataParallel(network) if _workers() > 1 else network
-    average = copy.deepcopy(network).to(device)  # `to` lays an LSTM's copied weights out for cuDNN
+class Trainer:
+    """Trains one network. `average` is the model: a running average of that network's weights."""
 
-    counts = gather(len(data.train.correct))
-    budget = min(config.batch_attempts, max(16, max(counts) // MIN_STEPS_PER_EPOCH))
-    batcher = Batcher(data.train, attempt_windows(data.train, config), budget, device, data.cohort)
-    steps = max(gather(len(batcher)))  # workers step together, however unevenly the students divide
-    on_gpu = device.type == "cuda"
-    optimizer = _optimizer(network, config)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 0.05, total_iters=min(steps // 2, WARM_UP_STEPS))
-    weights, averages = list(network.parameters()), list(average.parameters())
-    steps_taken = 0
+    def __init__(
+        self,
+        name: str,
+        data: WorkerData,
+        config: ModelConfig,
+        seed: int,
+        device: torch.device,
+        serves: bool = False,
+    ) -> None:
+        """A network that `serves` goes on to learn from the validation students too."""
+        self._name, self._data, self._config, self._device, self._serves = name, data, config, device, serves
+        torch.manual_seed(seed)
+        self._rng = np.random.default_rng(seed)
+        self._network = network = Network(name, data.names, config)
+        first_inputs = data.everyone if serves else data.train
+        network.start_from(first_inputs, data.cohort[: len(first_inputs.correct)])
+        network.to(device)
+        # Wrapping gives every worker the first one's start, and averages their gradients.
+        self._model = nn.parallel.DistributedDataParallel(network) if _workers() > 1 else network
+        self.average = copy.deepcopy(network).to(device)  # `to` lays an LSTM's copied weights out for cuDNN
+        most_attempts = max(gather(len(data.train.correct)))
+        self._budget = min(config.batch_attempts, max(16, most_attempts // MIN_STEPS_PER_EPOCH))
+        self._optimizer = _optimizer(network, config)
+        self._steps_taken = self._best_epoch = 0
 
-    curve: list[dict[str, float | None]] = []
-    best_loss, best_epoch, best = math.inf, 0, average.state_dict()
-    for epoch in range(1, config.epochs + 1):
-        model.train()
-        totals = torch.zeros(2, device=device)
-        for batch, _ in batcher.batches(rng, steps):
-            with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
-                output = model(batch)
-            optimizer.zero_grad()
-            (output.loss / budget).backward()  # a fixed divisor weighs all attempts alike
-            optimizer.step()
-            schedule.step()
-            steps_taken += 1
+    def train(self) -> tuple[Curve, float | None]:
+        """Leaves `average` at its best epoch on the validation students. Returns the curve and that loss."""
+        batcher, steps = self._batcher(self._data.train)
+        warm_up = min(steps // 2, WARM_UP_STEPS)
+        self._schedule = torch.optim.lr_scheduler.LinearLR(self._optimizer, 0.05, total_iters=warm_up)
+        best_loss, best_weights = None, copy.deepcopy(self.average.state_dict())
+        loss_to_beat = math.inf
+        if self._serves:
+            total, count = _validation_totals(self.average, self._data.validation, self._config)
+            if not count:
+                return [], None
+            best_loss, loss_to_beat = total / count, (total - LEAST_GAIN_NATS) / count
+        curve: Curve = []
+        for epoch in range(1, self._config.epochs + 1):
+            train_loss = self._epoch(batcher, steps)
+            loss = validation_loss(self.average, self._data.validation, self._config)
+            curve.append({"epoch": epoch, "train_loss": train_loss, "validation_loss": loss})
+            if loss is None or loss < loss_to_beat:
+                best_loss, loss_to_beat = loss, loss or math.inf
+                self._best_epoch, best_weights = epoch, copy.deepcopy(self.average.state_dict())
+            elif epoch - self._best_epoch >= PATIENCE_EPOCHS:
+                break
+        self.average.load_state_dict(best_weights)
+        return curve, best_loss
+
+    def learn_from_everyone(self) -> None:
+        """One more epoch, with the validation students. The regression has had them from the start."""
+        if self._best_epoch:
+            self._network.load_state_dict(self.average.state_dict())
+            self._epoch(*self._batcher(self._data.everyone))
+
+    def _batcher(self, inputs: ModelInputs) -> tuple[Batcher, int]:
+        """And the steps in an epoch. Workers step together, however unevenly the students divide."""
+        windows = attempt_windows(inputs, self._config)
+        batcher = Batcher(
+            inputs, windows, self._budget, self._device, self._data.cohort[: len(inputs.correct)]
+        )
+        return batcher, max(gather(len(batcher)))
+
+    def _epoch(self, batcher: Batcher, steps: int) -> float:
+        """Returns the mean training loss."""
+        self._model.train()
+        weights, averages = list(self._network.parameters()), list(self.average.parameters())
+        totals = torch.zeros(2, device=self._device)
+        for batch, _ in batcher.batches(self._rng, steps):
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._device.type == "cuda"):
+                output = self._model(batch)
+            self._optimizer.zero_grad()
+            (output.loss / self._budget).backward()  # a fixed divisor weighs all attempts alike
+            self._optimizer.step()
+            self._schedule.step()
+            self._steps_taken += 1
             # Not through AveragedModel, which makes the host wait for the GPU at every step.
-            get_ema_multi_avg_fn(decay=max(0.0, 1 - AVERAGE_RECENCY / steps_taken))(averages, weights, None)
+            decay = max(0.0, 1 - AVERAGE_RECENCY / self._steps_taken)
+            get_ema_multi_avg_fn(decay)(averages, weights, None)
             losses = log_loss(output.logit.detach(), batch.correct)
             totals += torch.stack([(losses * batch.scored).sum(), batch.scored.sum()])
         loss_sum, attempts = np.sum(gather(totals.tolist()), axis=0)
         if not math.isfinite(loss_sum):
-            raise RayktError(f"Training {name} diverged. Lower train.model.learning_rate.")
-        loss = validation_loss(average, data.validation, config)
-        curve.append({"epoch": epoch, "train_loss": float(loss_sum / attempts), "validation_loss": loss})
-        if loss is None or loss < best_loss:
-            best_loss, best_epoch, best = loss or math.inf, epoch, copy.deepcopy(average.state_dict())
-        elif epoch - best_epoch >= PATIENCE_EPOCHS:
-            break
-    average.load_state_dict(best)
-    return average, curve
+            raise RayktError(f"Training {self._name} diverged. Lower train.model.learning_rate.")
+        return float(loss_sum / attempts)
 
 
 def _optimizer(network: Network, config: ModelConfig) -> torch.optim.Optimizer:
@@ -121,11 +170,14 @@ def _optimizer(network: Network, config: ModelConfig) -> torch.optim.Optimizer:
     )
 
 
-def validation_loss(network: Network, inputs: ModelInputs | None, config: ModelConfig) -> float | None:
+def validation_loss(network: Network, inputs: ModelInputs, config: ModelConfig) -> float | None:
     """The mean log loss over all workers' validation rows, if there are any."""
-    own = (0.0, 0)
-    if inputs is not None:
-        logit = score(network, inputs, attempt_windows(inputs, config)).logit
-        own = total_log_loss(logit, inputs.correct), len(logit)
-    total, count = np.sum(gather(own), axis=0)
-    return float(total / count) if count else None
+    total, count = _validation_totals(network, inputs, config)
+    return total / count if count else None
+
+
+def _validation_totals(network: Network, inputs: ModelInputs, config: ModelConfig) -> tuple[float, float]:
+    logit, this_term = score(network, inputs, attempt_windows(inputs, config)).logit, ~inputs.carried
+    own = total_log_loss(logit[this_term], inputs.correct[this_term]), this_term.sum()
+    total, count = np.sum(gather(own), axis=0).tolist()
+    return total, count

@@ -33,14 +33,14 @@ def _loss_rises(
     network: Network, data: WorkerData, config: ModelConfig, groups: dict[str, list[str]]
 ) -> dict[str, float]:
     """How far the validation loss rises when each group's features are replaced by their usual values."""
-    sample = data.validation and _first_students(data.validation)
+    sample = _first_students(data.validation)
     loss = validation_loss(network, sample, config) if groups else None
     if loss is None:
         return {}
     behaviour_means = network.scale_behaviour.mean.cpu().numpy().astype(np.float16)
     rises = {}
     for group, features in groups.items():
-        hidden = sample and replace(
+        hidden = replace(
             sample,
             behaviour=np.where(np.isin(data.names.behaviour, features), behaviour_means, sample.behaviour),
             evidence=np.where(np.isin(data.names.evidence, features), 0, sample.evidence),
@@ -50,5 +50,4 @@ def _loss_rises(
 
 
 def _first_students(inputs: ModelInputs) -> ModelInputs:
-    starts = inputs.starts[: np.searchsorted(inputs.starts, SAMPLE_ROWS) + 1]
-    return ModelInputs(starts, **{name: each[: starts[-1]] for name, each in inputs.by_row().items()})
+    return inputs.of_students(slice(0, int(np.searchsorted(inputs.starts, SAMPLE_ROWS))))

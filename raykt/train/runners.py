@@ -1,4 +1,4 @@
-"""Where features are built and trials run: on Ray, or in this process for tests and benchmarks."""
+"""Where features are built and trials run: on Ray, or in this process."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -32,8 +32,11 @@ def on_ray(placement: Placement) -> Runner:
 
 
 def _run_here(label: str, trials: list[Trial]) -> None:
-    for trial in trials:
-        run_trial(trial, 0, torch.device("cpu")).write(trial.result)
+    threads = torch.get_num_threads()
+    with torch.random.fork_rng(devices=[]):  # a trial sets both, and they are the caller's
+        for trial in trials:
+            run_trial(trial, 0, torch.device("cpu")).write(trial.result)
+    torch.set_num_threads(threads)
 
 
 HERE = Runner(1, starmap, _run_here)

@@ -21,14 +21,15 @@ class Shard:
 
     files: dict[str, list[Location]]  # by side; consecutive students, so that results join in table order
     attempts: dict[str, int]  # by side
-    cohorts: Ints  # each training student's volume cohort
+    cohorts: dict[str, Ints]  # by side: each student's volume cohort
     names: FeatureNames
 
     def blocks(self, side: str) -> Iterator[ModelInputs]:
         return (ModelInputs(**safetensors.numpy.load(file.read())) for file in self.files[side])
 
-    def inputs(self, side: str) -> ModelInputs | None:
-        return join_inputs(self.blocks(side), self.attempts[side]) if self.files[side] else None
+    def inputs(self, *sides: str) -> ModelInputs:
+        blocks = (block for side in sides for block in self.blocks(side))
+        return join_inputs(blocks, sum(self.attempts[side] for side in sides))
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,13 @@ def prepare_fold(
     (featurizer,) = map_tasks(_fit, [(histories, ~sides["scored"], families)])
     lengths = np.diff(student_starts(histories.attempts))
     cohort = np.zeros(len(lengths), np.int8)
-    cohort[sides["train"]] = volume_cohorts(lengths[sides["train"]])[0]
+    cohort[~sides["scored"]] = volume_cohorts(lengths[~sides["scored"]])[0]
     owned = {side: list(divide(students, lengths, workers)) for side, students in sides.items()}
     shards = [
         Shard(
             files={side: [] for side in sides},
             attempts={side: int(lengths[owned[side][worker]].sum()) for side in sides},
-            cohorts=cohort[owned["train"][worker]],
+            cohorts={side: cohort[owned[side][worker]] for side in sides},
             names=featurizer.names,
         )
         for worker in range(workers)

@@ -1,4 +1,4 @@
-"""The training stage: every model on every fold, and their out-of-sample predictions."""
+"""The training stage: every model on every fold and on everyone, and the folds' out-of-sample predictions."""
 
 import uuid
 from contextlib import suppress
@@ -11,12 +11,13 @@ from raykt.config.train import TrainConfig
 from raykt.console import say
 from raykt.errors import InputError, StoreError
 from raykt.features import FAMILIES, Featurizer, Histories, probability
-from raykt.schema import REFERENCE, Floats, Scored, student_starts
+from raykt.schema import REFERENCE, Floats, Scored, answer_times, is_carried, student_starts
 from raykt.store import Location
+from raykt.train.choice import choose_model
 from raykt.train.runners import Runner
 from raykt.train.search import search, settings
 from raykt.train.shards import Fold, prepare_fold
-from raykt.train.split import Split
+from raykt.train.split import SERVED, Split, fold_name
 from raykt.train.trial import Result, Trial
 
 LISTED_FEATURES = 10
@@ -25,13 +26,14 @@ LISTED_FEATURES = 10
 @dataclass(frozen=True)
 class Trained:
     split: Split
-    featurizers: dict[int, Featurizer]  # by fold
-    results: dict[str, dict[int, Result]]  # by model, then by fold
+    featurizers: dict[int, Featurizer]  # by fold, and SERVED
+    results: dict[str, dict[int, Result]]  # by model, then likewise
     test: Scored
     validation: Scored
     models: dict[str, dict[str, Any]]  # each model's validation loss, curves and importances
     chosen: str
     reused_trials: int
+    data_end: float | None  # when the term's last attempt was answered
 
 
 def model_names(config: TrainConfig, histories: Histories) -> tuple[list[str], list[str]]:
@@ -54,7 +56,7 @@ def train(
     runner: Runner,
 ) -> Trained:
     """Trials whose results are already in `work` are not run again."""
-    fewest = min(int(split.sides(fold)["train"].sum()) for fold in split.folds)
+    fewest = min(int(split.sides(fold)["train"].sum()) for fold in (*split.folds, SERVED))
     if fewest < runner.workers:
         raise InputError(
             f"{fewest} training students cannot occupy {runner.workers} workers. Lower train.workers."
@@ -67,17 +69,23 @@ def train(
             fold: prepare_fold(
                 inputs, split.sides(fold), families, runner.workers, features / str(fold), runner.map_tasks
             )
-            for fold in split.folds
+            for fold in (*split.folds, SERVED)
         }
         results, reused = _best_results(folds, names, config, seed, work, runner)
     finally:
         with suppress(StoreError):
             features.delete()
-    test, validation = (_scored(histories, split, folds, results, side) for side in ("scored", "validation"))
-    models = {name: _summary(list(own.values())) for name, own in results.items()}
-    chosen = min(names, key=lambda name: models[name]["validation_loss"] or np.inf)
+    evaluated = {number: folds[number] for number in split.folds or [SERVED]}
+    test, validation = (
+        _scored(histories, split, evaluated, results, side) for side in ("scored", "validation")
+    )
+    models = {name: _summary([own[number] for number in split.folds]) for name, own in results.items()}
     featurizers = {number: fold.featurizer for number, fold in folds.items()}
-    return Trained(split, featurizers, results, test, validation, models, chosen, reused)
+    last_time = answer_times(histories.attempts)[~is_carried(histories.attempts)].max(initial=-np.inf)
+    data_end = float(last_time) if np.isfinite(last_time) else None
+    return Trained(
+        split, featurizers, results, test, validation, models, choose_model(validation), reused, data_end
+    )
 
 
 def _best_results(
@@ -106,7 +114,8 @@ def _best_results(
                 folds[fold].shards,
                 setting,
                 seed,
-                work / f"{name.replace('/', '-')}.fold{fold}.setting{number}",
+                work / f"{name.replace('/', '-')}.{fold_name(fold)}.setting{number}",
+                serves=fold == SERVED,
             )
             for number, setting in enumerate(tried)
         ]
@@ -135,22 +144,26 @@ def _scored(
     members = {number: split.sides(number)[side] for number in folds}
     fold_count = np.sum(list(members.values()), axis=0)
     in_any = fold_count > 0
+    attempts = histories.of_students(in_any).attempts
+    this_term = ~is_carried(attempts)
 
     def mean(by_fold: dict[int, np.ndarray]) -> Floats:
         total = np.zeros(lengths[in_any].sum(), np.float32)
         for number, values in by_fold.items():
             total[np.repeat(members[number][in_any], lengths[in_any])] += values
-        return total / np.repeat(fold_count[in_any], lengths[in_any]).astype(np.float32)
+        return (total / np.repeat(fold_count[in_any], lengths[in_any]).astype(np.float32))[this_term]
 
     p, alpha = {}, {}
     for name, by_fold in results.items():
-        predictions = {number: result.predictions(side) for number, result in by_fold.items()}
+        predictions = {
+            number: result.predictions(side) for number, result in by_fold.items() if number in folds
+        }
         p[name] = probability(mean({number: each.logit for number, each in predictions.items()}))
         if name.endswith("/rl"):
             alpha[name] = mean({number: each.alpha for number, each in predictions.items()})
     p[REFERENCE] = probability(mean({number: fold.difficulty_logit[side] for number, fold in folds.items()}))
     evidence_known = mean({number: fold.evidence_known[side] for number, fold in folds.items()}) > 0
-    return Scored(histories.of_students(in_any).attempts, p, alpha, evidence_known)
+    return Scored(attempts.filter(this_term), p, alpha, evidence_known)
 
 
 def _summary(folds: list[Result]) -> dict[str, Any]:

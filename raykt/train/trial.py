@@ -9,11 +9,14 @@ import safetensors.numpy
 import torch
 
 from raykt.config.train import ModelConfig
-from raykt.models import Predictions, attempt_windows, score
+from raykt.features import ModelInputs
+from raykt.models import Network, Predictions, adapt_to_this_term, attempt_windows, score
 from raykt.store import Location
-from raykt.train.loop import WorkerData, fit, gather
+from raykt.train.loop import Trainer, WorkerData, gather
 from raykt.train.reliance import family_reliance, feature_weights, input_importance
 from raykt.train.shards import Shard
+
+ADAPTATION_ROWS = 50_000  # from each worker
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Trial:
     config: ModelConfig
     seed: int
     result: Location
+    serves: bool = False  # it is the served model's, and no fold's
     screening: bool = False  # a short trial that gives its validation loss alone
 
 
@@ -65,23 +69,39 @@ def run_trial(trial: Trial, worker: int, device: torch.device) -> Result:
     torch.set_num_threads(1)  # so that the result does not depend on the machine's cores
     shard, config = trial.shards[worker], trial.config
     data = WorkerData.read(shard)
-    network, curve = fit(trial.model, data, config, trial.seed, device)
-    loss = min((point["validation_loss"] for point in curve if point["validation_loss"]), default=None)
+    trainer = Trainer(trial.model, data, config, trial.seed, device, trial.serves)
+    curve, loss = trainer.train()
+    facts: dict[str, Any] = {"validation_loss": loss}
     if trial.screening:
-        return Result({"validation_loss": loss}, {})
+        return Result(facts, {})
+    network = trainer.average
 
-    arrays = {f"weights.{name}": weight.cpu().numpy() for name, weight in network.state_dict().items()}
-    for side in "validation", "scored":
+    def predict(side: str) -> dict[str, np.ndarray]:
         own = Predictions.join(
             score(network, each, attempt_windows(each, config)) for each in shard.blocks(side)
         )
-        arrays |= {f"{side}.{name}": values for name, values in vars(Predictions.join(gather(own))).items()}
-    facts = {
-        "validation_loss": loss,
-        "curve": curve,
-        "config": config.model_dump(),
-        "importance": input_importance(network, data, config),
-        "families": family_reliance(network, data, config),
-        "weights": feature_weights(network),
-    }
-    return Result(facts, arrays)
+        return {f"{side}.{name}": values for name, values in vars(Predictions.join(gather(own))).items()}
+
+    facts |= {"curve": curve, "config": config.model_dump()}
+    if trial.serves:
+        arrays = predict("validation") | predict("scored")
+        trainer.learn_from_everyone()
+        _adapt(network, data.everyone, config)
+    else:
+        _adapt(network, data.train, config)
+        arrays = predict("validation") | predict("scored")
+        facts["importance"] = input_importance(network, data, config)
+        facts["families"] = family_reliance(network, data, config)
+        facts["weights"] = feature_weights(network)
+    weights = {f"weights.{name}": weight.cpu().numpy() for name, weight in network.state_dict().items()}
+    return Result(facts, arrays | weights)
+
+
+def _adapt(network: Network, inputs: ModelInputs, config: ModelConfig) -> None:
+    """Where an earlier term was learned from too. The workers pool their samples, and so take one step."""
+    if not any(gather(bool(inputs.carried.any()))):
+        return
+    logit = score(network, inputs, attempt_windows(inputs, config)).logit
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(~inputs.carried))[:ADAPTATION_ROWS]
+    own = [each[rows] for each in (inputs.behaviour, inputs.evidence, inputs.correct, logit)]
+    adapt_to_this_term(network, *(np.concatenate(each) for each in zip(*gather(own), strict=True)))

@@ -22,11 +22,12 @@ ROW = st.tuples(st.integers(0, 1), st.integers(-1, 1), st.integers(-1, 30), st.s
 
 
 def block_of(rows):
-    """Rows of (student, skill, item, correct), where -1 is unknown. Each answer is expected at 0.25."""
+    """Rows of (student, skill, item, correct), where -1 is none. Each answer is expected at 0.25."""
     *labels, correct = zip(*rows, strict=True)
     names = "student_id", "skill_id", "item_id"
     columns = {
-        name: pa.array(map(str, own)).dictionary_encode() for name, own in zip(names, labels, strict=True)
+        name: pa.array([None if label < 0 else str(label) for label in own], pa.string()).dictionary_encode()
+        for name, own in zip(names, labels, strict=True)
     }
     known = {"skill_id": 2, "difficulty_band": 0, "item_id": 31}
     vocabulary = Vocabulary(
@@ -89,7 +90,8 @@ def test_rare_items_borrow_from_neighbouring_ids_and_arbitrary_ids_cost_nothing(
         difficulty_error(np.random.default_rng(1).permutation(names)),
     )
     monkeypatch.setattr(
-        "raykt.features.rasch._with_neighbours", lambda pull, known, ridge: pull / (known + ridge)
+        "raykt.features.rasch._with_neighbours",
+        lambda pull, known, variance: (pull / (known + 1 / variance), 0 * pull),
     )
     alone = difficulty_error(names)
     assert ordered < 0.7 * alone

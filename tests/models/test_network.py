@@ -47,7 +47,7 @@ def test_a_step_reads_nothing_back_from_its_device(data, name, monkeypatch):
 @pytest.mark.parametrize("name", MODELS)
 def test_mixed_precision_keeps_the_loss_in_full_precision(data, name):
     network = Network(name, data.names, CONFIG)
-    network.start_from(data.train, data.cohort)
+    network.start_from(data.everyone, data.cohort)
     batch, _ = next(
         Batcher(data.train, attempt_windows(data.train, CONFIG), 512, torch.device("cpu")).batches()
     )

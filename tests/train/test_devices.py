@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from raykt.config.train import ModelConfig
 from raykt.models import attempt_windows, score
-from raykt.train.loop import fit
+from raykt.train.loop import Trainer
 from tests.support.terms import MODELS, make_frame, worker_data_of
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
@@ -58,7 +58,7 @@ def syncs(device):
 def test_more_steps_bring_no_more_syncs(data, name, device):
     def count(batch):
         with syncs(device) as found:
-            fit(name, data, ModelConfig(width=8, epochs=1, batch_attempts=batch), 0, device)
+            Trainer(name, data, ModelConfig(width=8, epochs=1, batch_attempts=batch), 0, device).train()
             torch.ones(1, device=device).item()  # so the count is seen to work
         return len(found)
 
@@ -70,9 +70,9 @@ def test_more_steps_bring_no_more_syncs(data, name, device):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_gpu_trains_as_well_as_a_cpu_and_its_model_scores_alike_on_both(data, name):
     config, rows = ModelConfig(), data.validation
-    (_, on_cpu), (network, on_gpu) = (fit(name, data, config, 0, device) for device in (CPU, CUDA))
-    best = [min(point["validation_loss"] for point in curve) for curve in (on_cpu, on_gpu)]
-    assert best[1] == pytest.approx(best[0], abs=0.02)
+    on_cpu, on_gpu = (Trainer(name, data, config, 0, device) for device in (CPU, CUDA))
+    assert on_gpu.train()[1] == pytest.approx(on_cpu.train()[1], abs=0.02)
+    network = on_gpu.average
     there, here = (
         score(network.to(device), rows, attempt_windows(rows, config)).logit for device in (CUDA, CPU)
     )

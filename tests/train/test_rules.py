@@ -1,5 +1,7 @@
 """The rules that make a result right, for all six models."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from raykt.config.train import SplitConfig
 from raykt.features import to_saved
-from raykt.predict import probabilities
+from raykt.predict import fold_probabilities, probabilities
 from raykt.train import split_students
 from tests.support.terms import MODELS, QUICK, histories_of, make_frame, saved_models, train_frame
 
@@ -26,9 +28,9 @@ def models(trained):
     return saved_models(trained)
 
 
-def by_attempt(model, frame):
+def by_attempt(model, frame, answer=probabilities):
     histories = histories_of(frame)
-    return pd.Series(probabilities(model, histories), histories.attempts["attempt_id"].to_pylist())
+    return pd.Series(answer(model, histories), histories.attempts["attempt_id"].to_pylist())
 
 
 def weights(trained, name, fold=0):
@@ -52,8 +54,8 @@ def test_nothing_from_an_attempts_outcome_onward_changes_predictions_through_it(
     if cut:  # the student's final length changes too
         changed = changed[~later]
     kept = FRAME.loc[~later, "attempt_id"]
-    for name, model in models.items():
-        before, after = by_attempt(model, FRAME), by_attempt(model, changed)
+    for (name, model), answer in product(models.items(), (probabilities, fold_probabilities)):
+        before, after = by_attempt(model, FRAME, answer), by_attempt(model, changed, answer)
         np.testing.assert_allclose(after[kept], before[kept], atol=1e-5, err_msg=name)
         assert cut or np.abs(after - before).max() > 0.01
 
@@ -116,7 +118,9 @@ def test_every_attempt_of_a_scored_student_is_scored_once_as_the_saved_model_sco
     ids = trained.test.attempts["attempt_id"].to_pylist()
     assert ids == list(FRAME.loc[FRAME["split"] == "test", "attempt_id"])
     for name, model in models.items():
-        np.testing.assert_allclose(by_attempt(model, FRAME)[ids], trained.test.p[name], atol=1e-5)
+        np.testing.assert_allclose(
+            by_attempt(model, FRAME, fold_probabilities)[ids], trained.test.p[name], atol=1e-5
+        )
     assert set(trained.test.alpha) == {"dkt/rl", "sakt/rl"}
     assert all(((alpha >= 0) & (alpha <= 1)).all() for alpha in trained.test.alpha.values())
 

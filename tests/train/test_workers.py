@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from raykt import cluster
 from raykt.config.train import TrainConfig
 from raykt.errors import StoreError
-from raykt.predict import mastery, probabilities
+from raykt.predict import fold_probabilities, mastery
 from raykt.store import Location
 from raykt.train import HERE, on_ray, place
 from raykt.train.shards import divide
@@ -44,7 +44,7 @@ def test_two_ray_train_workers_learn_one_model_from_uneven_shares(ray_session, t
     assert len(trained.test.attempts) == (frame["split"] == "test").sum()
     assert roc_auc_score(trained.test.attempts["correct"], trained.test.p["dkt/rl"]) > 0.7
     # The second worker scored half of these students, and only the first one's weights were saved.
-    again = probabilities(saved_models(trained)["dkt/rl"], histories_of(frame[frame["split"] == "test"]))
+    again = fold_probabilities(saved_models(trained)["dkt/rl"], histories_of(frame[frame["split"] == "test"]))
     np.testing.assert_allclose(again, trained.test.p["dkt/rl"], atol=1e-5)
 
 
@@ -62,7 +62,10 @@ def test_blocks_built_by_ray_tasks_give_what_one_process_gives(ray_session, tmp_
     parted = train_frame(frame, ["dkt/rl"], work=work, runner=replace(HERE, map_tasks=map_tasks))
     for name, p in whole.test.p.items():
         np.testing.assert_allclose(parted.test.p[name], p, atol=1e-5)
-    assert [file.name for file in work.files()] == ["dkt-rl.fold0.setting0"]  # the features are gone
+    assert [file.name for file in work.files()] == [
+        "dkt-rl.fold-0.setting0",
+        "dkt-rl.served.setting0",
+    ]  # the features are gone
 
     blocks = list(mastery(model, histories_of(frame), map_tasks=map_tasks))
     assert len(blocks) > 10

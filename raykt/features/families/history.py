@@ -48,6 +48,7 @@ class History(Family):
         default_factory=lambda: {"last": 0.0, "short": 0.5, "medium": 0.8, "long": 0.95}
     )
     pace_keeps: dict[str, float] = field(default_factory=lambda: {"last": 0.0, "medium": 0.8})
+    gaps_give_pace: bool = True  # where there are no response times
     ease_keep: float = 0.6
     fading_s: dict[str, float] = field(
         default_factory=lambda: {"minutes": 120.0, "session": 1800.0, "days": 3 * 86400.0}
@@ -65,17 +66,23 @@ class History(Family):
             usual_time[:-1] = items.T @ excess / scale.sd / (items.sum(axis=0) + USUAL_TIME_RIDGE)
         return cls(scopes, Clock.fit(training), scale, usual_time)
 
+    def usual_weights(self) -> dict[str, float]:
+        return {"overall.ability": 0.6, "skill.ability": 0.3}
+
     def gate_columns(self) -> list[str]:
         return ["overall.attempts"]
 
     def columns(self, block: Block) -> Columns:
-        stamps = starts = pace = None
+        stamps = starts = None
+        pace: Floats | None = None
         if self.clock:
             stamps = self.clock.stamps(block)
             starts = self.clock.starts(block, stamps)
         if self.response_time:
             time = self.response_time.standardise(numbers(block.attempts, "response_time_s"))
             pace = np.nan_to_num(time - self.usual_time[block.item])
+        elif self.clock and stamps is not None and self.gaps_give_pace:
+            pace = self.clock.pace(block, stamps)
 
         def within(scope: Scope) -> Columns:
             columns = self._counts(block, scope)

@@ -18,10 +18,12 @@ class Neighbours(Family):
     recent_attempts: int = 16
     reach: dict[str, float] = field(default_factory=lambda: {"close": 3.0, "wide": 20.0})  # in places
     ridge: float = 2.0
+    places_new_items: bool = True
 
     def columns(self, block: Block) -> Columns:
-        rows = np.flatnonzero(block.item >= 0)
-        place = np.where(block.item >= 0, block.item, NO_ITEM).astype(np.int32)
+        placed = ~np.isnan(block.item_place) if self.places_new_items else block.item >= 0
+        rows = np.flatnonzero(placed)
+        place = np.where(placed, np.ceil(block.item_place), NO_ITEM).astype(np.int32)
         earlier_places = block.last_answers(place, rows, self.recent_attempts, NO_ITEM)
         distance = np.minimum(np.abs(earlier_places - place[rows, None]), FARTHEST)
         residuals = block.last_answers(block.residual, rows, self.recent_attempts, 0)

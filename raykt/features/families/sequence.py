@@ -75,7 +75,8 @@ class Sequence(Family):
             distinct, counts = (each.to_numpy() for each in pc.value_counts(keys.keys.ravel()).flatten())
             family.keys[kind] = np.sort(distinct[counts >= LEAST_ROWS])
             design = keys.design(family.keys[kind], len(block.rows))
-            gradient, curvature = likelihood.slopes(design, design * design)
+            row_gradient, row_curvature = likelihood.slopes()
+            gradient, curvature = design.T @ row_gradient, (design * design).T @ row_curvature
             gradient[-1] = 0
             family.effects[kind] = likelihood.add(design, gradient / (curvature + RIDGES[kind]))
         return family

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raykt.config.ingest import IngestConfig
-from raykt.errors import InputError
+from raykt.errors import InputError, TooLittleDataError
 from raykt.ingest.attempts.cells import NO_SKILL
 from raykt.ingest.attempts.merge import merge, settle_splits
 from raykt.ingest.attempts.one_file import Reading, read_file
@@ -48,7 +48,10 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
     sound = int((target >= 0).sum())
     ledger.enforce(sound, config, "rows of attempts", few_of(sound + ledger.faults()))
     if not sound:
-        raise InputError(f"There are no graded attempts in {_named(files)}. Set aside:\n{ledger.explain()}")
+        kind_of_error = InputError if ledger.faults() else TooLittleDataError
+        raise kind_of_error(
+            f"There are no graded attempts in {_named(files)}. Set aside:\n{ledger.explain()}"
+        )
     settle_splits(rows)
     _settle_starts_of_questions(rows)
     order = practice_order(rows)
@@ -84,7 +87,7 @@ def _read_files(
             ledger.note(f"{file} has no rows.")
     if not readings:
         ledger.enforce(0, config, "rows of attempts", 0)
-        raise InputError(f"There are no attempts in {_named(files)}: it is empty. Export it again.")
+        raise TooLittleDataError(f"There are no attempts in {_named(files)}: it is empty. Export it again.")
     about = [reading.about for reading in readings]
     mapped = {target for one in about for target in one["columns"]}
     for target, name in config.columns.items():

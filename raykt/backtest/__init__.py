@@ -1,0 +1,7 @@
+"""Models as they are used: trained before a cut in time, and asked about the days after it."""
+
+from raykt.backtest.jobs import backtest_term, first_night_backtest
+from raykt.backtest.replay import backtest
+from raykt.backtest.windows import Window
+
+__all__ = ["Window", "backtest", "backtest_term", "first_night_backtest"]
