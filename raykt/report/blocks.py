@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from math import isfinite
 from typing import Any, ClassVar
 
 from raykt.evaluate import Estimate
 from raykt.schema import REFERENCE
-
-Run = dict[str, Any]  # a run's manifest
+from raykt.store import Manifest
 
 NONE = "–"
+MAX_GROUPS = 25  # rows for one group_ column
+COHORT_NAMES = {
+    "item": "Item",
+    "volume": "Student's total attempts",
+    "progress": "Progress",
+    "step": "Attempt number",
+}
 METRIC_NAMES = {
     "auc": "AUC",
     "acc": "ACC",
@@ -18,6 +25,18 @@ METRIC_NAMES = {
     "brier": "Brier",
     "ece": "Calibration error",
 }
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One card of the first screen."""
+
+    question: str
+    verdict: str
+    tone: str  # good, bad, unsure or plain
+    detail: Sequence[str] = ()  # sentences, folded on a phone unless the card `leads`
+    advice: Sequence[str] = ()  # what to do, as a list
+    leads: bool = False  # as wide as the page, and never folded
 
 
 @dataclass(frozen=True)
@@ -72,6 +91,15 @@ def percent(value: float | None) -> str:
     return f"{value:.0%}" if value is not None and isfinite(value) else NONE
 
 
+def day(timestamp: str) -> str:
+    date = datetime.fromisoformat(timestamp)
+    return f"{date.day} {date:%b %Y}"
+
+
+def when(manifest: Manifest) -> str:
+    return f"{manifest['started_at'][:10]} {manifest['started_at'][11:16]} UTC"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * int(count != 1)}"
 
@@ -84,6 +112,10 @@ def model_name(model: str) -> str:
     return "Item difficulty alone" if model == REFERENCE else model
 
 
+def cohorting_name(name: str) -> str:
+    return COHORT_NAMES.get(name, name.removeprefix("group_"))
+
+
 def cell(value: float, low: float, high: float, write: Any = fixed) -> Cell:
     return Cell(write(value), f"{write(low)} to {write(high)}" if isfinite(low) else "")
 
@@ -93,7 +125,7 @@ def cells(estimate: Estimate, write: Any = fixed) -> list[Cell]:
     return [cell(*figure, write) for figure in zip(estimate.value, *estimate.interval(), strict=True)]
 
 
-def changes(estimate: Estimate, comparisons: int | None = None, better: int = 1) -> list[Cell]:
+def difference_cells(estimate: Estimate, comparisons: int | None = None, better: int = 1) -> list[Cell]:
     """Differences, marked where they stay clear of 0 after allowing for the number of comparisons."""
     marks = {1: (" ▲", "good"), -1: (" ▼", "bad"), 0: ("", "")}
     return [

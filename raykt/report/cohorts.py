@@ -6,33 +6,33 @@ import numpy as np
 
 from raykt.evaluate import BINNED, Cohorting, Evaluation
 from raykt.report import figures
-from raykt.report.answers import harmed
 from raykt.report.blocks import (
+    MAX_GROUPS,
     METRIC_NAMES,
     NONE,
     Cell,
     Grid,
-    Run,
     Section,
     Table,
     cell,
     cells,
-    changes,
+    cohorting_name,
     counted,
+    difference_cells,
     fixed,
     listed,
     model_name,
     signed,
 )
+from raykt.report.gains import harmed
 from raykt.schema import REFERENCE
+from raykt.store import Manifest
 
-MAX_GROUPS = 25
 TITLES = {
     "volume": "By length of history",
     "progress": "By progress through a history",
     "step": "By attempt number",
 }
-COLUMN_NAMES = {"volume": "Student's total attempts", "progress": "Progress", "step": "Attempt number"}
 INTRODUCTIONS = {
     "volume": "Students are ranked by their total attempts and cut into ten volume cohorts, merged where "
     "totals tie. AUC also depends on which items a cohort met, so read each line against the thin black one, "
@@ -44,23 +44,30 @@ INTRODUCTIONS = {
 }
 
 
-def sections(evaluation: Evaluation, run: Run) -> Iterator[Section]:
+def sections(evaluation: Evaluation, manifest: Manifest) -> Iterator[Section]:
     for name, title in TITLES.items():
         cohorting = evaluation.cohortings[name]
         blocks: list[str | Table | Grid] = [INTRODUCTIONS[name]]
-        blocks += [_finding(evaluation, name, run["chosen"])] if name in BINNED else _warm_up(evaluation, run)
-        blocks += [_curves(evaluation, cohorting, run), _by_cohort(evaluation, cohorting, run["chosen"])]
+        blocks += (
+            [_finding(evaluation, name, manifest["chosen"])]
+            if name in BINNED
+            else _first_gain(evaluation, manifest)
+        )
+        blocks += [
+            _figures(evaluation, cohorting, manifest),
+            _by_cohort(evaluation, cohorting, manifest["chosen"]),
+        ]
         if name in BINNED:
-            blocks += [_published(evaluation, name, metric) for metric in ("auc", "acc")]
+            blocks += [_across_bins(evaluation, name, metric) for metric in ("auc", "acc")]
         yield Section(name, title, blocks)
     groups = [each for each in evaluation.cohortings.values() if each.is_group]
     if groups:
         yield Section(
-            "groups", "By group", [block for each in groups for block in _group(evaluation, each, run)]
+            "groups", "By group", [block for each in groups for block in _group(evaluation, each, manifest)]
         )
 
 
-def _curves(evaluation: Evaluation, cohorting: Cohorting, run: Run) -> Grid:
+def _figures(evaluation: Evaluation, cohorting: Cohorting, manifest: Manifest) -> Grid:
     name = cohorting.name
     return Grid(
         [
@@ -70,7 +77,7 @@ def _curves(evaluation: Evaluation, cohorting: Cohorting, run: Run) -> Grid:
                 cohorting,
                 {label: evaluation.estimates[model, name, metric] for label, model in models.items()},
                 [evaluation.estimates[model, name, metric] for model in evaluation.models],
-                run,
+                manifest,
             )
             for metric in (("auc", "acc") if name in BINNED else ("auc",))
             for backbone, models in figures.by_backbone(evaluation).items()
@@ -114,14 +121,14 @@ def _finding(evaluation: Evaluation, name: str, model: str) -> str:
     return text
 
 
-def _warm_up(evaluation: Evaluation, run: Run) -> Iterator[str]:
-    model, labels = run["chosen"], evaluation.cohortings["step"].labels
+def _first_gain(evaluation: Evaluation, manifest: Manifest) -> Iterator[str]:
+    model, labels = manifest["chosen"], evaluation.cohortings["step"].labels
     ahead = np.flatnonzero(evaluation.estimates[model, "step", "auc_vs_reference"].signs() > 0)
     if len(ahead):
         yield f"{model} is first clearly ahead of item difficulty alone at attempt {labels[ahead[0]]}."
     else:
         yield f"At no attempt number is {model} clearly ahead of item difficulty alone."
-    if run["split"]["folds"] > 1 and evaluation.estimates[REFERENCE, "step", "auc"].value[0] < 0.5:
+    if manifest["split"]["folds"] > 1 and evaluation.estimates[REFERENCE, "step", "auc"].value[0] < 0.5:
         yield (
             "An AUC below 0.5 at the first attempt can come from cross-validation itself. If all students "
             "begin with the same item, their predictions differ only by fold, and a fold that did well is "
@@ -133,13 +140,13 @@ def _by_cohort(
     evaluation: Evaluation, cohorting: Cohorting, model: str, shown: list[int] | None = None
 ) -> Table:
     name, estimates = cohorting.name, evaluation.estimates
-    first = COLUMN_NAMES.get(name, name.removeprefix("group_"))
+    first = cohorting_name(name)
     columns: dict[str, list] = {
         "AUC": cells(estimates[model, name, "auc"]),
-        "Over item difficulty": changes(estimates[model, name, "auc_vs_reference"]),
+        "Over item difficulty": difference_cells(estimates[model, name, "auc_vs_reference"]),
     }
     if (model, name, "auc_vs_baseline") in estimates:
-        columns["Over its baseline"] = changes(estimates[model, name, "auc_vs_baseline"])
+        columns["Over its baseline"] = difference_cells(estimates[model, name, "auc_vs_baseline"])
     if not cohorting.is_group:  # the page travels furthest, so it gives nothing for groups that adds up
         columns["ACC"] = cells(estimates[model, name, "acc"])
     columns |= {
@@ -157,7 +164,7 @@ def _by_cohort(
     return Table(f"{model} in each {'cohort' if name in TITLES else first}", [first, *columns], rows, note)
 
 
-def _published(evaluation: Evaluation, name: str, metric: str) -> Table:
+def _across_bins(evaluation: Evaluation, name: str, metric: str) -> Table:
     rows: list[list[Cell | str]] = []
     for model in evaluation.models:
         across = evaluation.spreads[model, name, metric]
@@ -180,8 +187,8 @@ def _published(evaluation: Evaluation, name: str, metric: str) -> Table:
     return Table(f"{METRIC_NAMES[metric]} across the {name} bins", header, rows)
 
 
-def _group(evaluation: Evaluation, cohorting: Cohorting, run: Run) -> Iterator[str | Table]:
-    model, open_groups = run["chosen"], np.flatnonzero(~cohorting.withheld)
+def _group(evaluation: Evaluation, cohorting: Cohorting, manifest: Manifest) -> Iterator[str | Table]:
+    model, open_groups = manifest["chosen"], np.flatnonzero(~cohorting.withheld)
     behind = evaluation.estimates[model, cohorting.name, "auc_vs_reference"].signs() < 0
     shown = sorted(sorted(open_groups, key=lambda i: (not behind[i], -cohorting.students[i]))[:MAX_GROUPS])
     yield _by_cohort(evaluation, cohorting, model, shown)

@@ -14,8 +14,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from raykt.config.train import Backbone
 from raykt.evaluate import Cohorting, Estimate, Evaluation
-from raykt.report.blocks import Picture, Run
+from raykt.report.blocks import Picture
 from raykt.schema import REFERENCE
+from raykt.store import Manifest
 
 INK, GREY = "#1c2430", "#66707d"
 # Okabe and Ito's colours. Markers repeat what they say, for print without colour.
@@ -30,6 +31,7 @@ LOOKS |= {
     name: {"color": colour, "marker": marker}
     for name, (colour, marker) in zip(get_args(Backbone), cycle(BACKBONE_LOOKS))
 }
+LIVE_LOOKS = {"color": "#009E73", "marker": "o"}, {"color": "#D55E00", "marker": "s"}
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "raykt",
@@ -81,11 +83,11 @@ def cohort_curves(
     cohorting: Cohorting,
     lines: dict[str, Estimate],
     span: Sequence[Estimate],
-    run: Run,
+    manifest: Manifest,
 ) -> Picture:
     """The published figure. The left axis covers `span`, so that figures side by side share it."""
     slanted = len(cohorting.labels) * max(map(len, cohorting.labels)) > 36
-    axes = _panel(title, AXIS_NAMES[cohorting.name], run, bottom=0.235 if slanted else 0.15)
+    axes = _panel(title, AXIS_NAMES[cohorting.name], manifest, bottom=0.235 if slanted else 0.15)
     x = np.arange(len(cohorting.labels))
     for label, estimate in lines.items():
         _line(axes, x, estimate, label)
@@ -110,8 +112,8 @@ def cohort_curves(
     return _finish(axes, name, f"{title}, by {AXIS_NAMES[cohorting.name].lower()}, with 95% interval bands")
 
 
-def reliability(backbone: str, models: dict[str, str], evaluation: Evaluation, run: Run) -> Picture:
-    axes = _panel(f"{backbone.upper()}: reliability", "Predicted chance of a right answer", run)
+def reliability(backbone: str, models: dict[str, str], evaluation: Evaluation, manifest: Manifest) -> Picture:
+    axes = _panel(f"{backbone.upper()}: reliability", "Predicted chance of a right answer", manifest)
     axes.plot([0, 1], [0, 1], color="#98a1ad", linewidth=0.8)
     for label, model in models.items():
         curve = evaluation.reliability[model]
@@ -122,11 +124,11 @@ def reliability(backbone: str, models: dict[str, str], evaluation: Evaluation, r
     )
 
 
-def training(backbone: str, models: dict[str, str], run: Run) -> Picture:
+def training(backbone: str, models: dict[str, str], manifest: Manifest) -> Picture:
     title = f"{backbone.upper()}: log loss in training"
-    axes = _panel(title, "Epoch (solid: validation; dashed: training)", run)
+    axes = _panel(title, "Epoch (solid: validation; dashed: training)", manifest)
     for label, model in models.items():
-        folds = run["models"].get(model, {}).get("curves", [])
+        folds = manifest["models"].get(model, {}).get("curves", [])
         points = [
             [[point[key] for key in ("epoch", "train_loss", "validation_loss")] for point in across_folds]
             for across_folds in zip(*folds, strict=False)
@@ -141,31 +143,52 @@ def training(backbone: str, models: dict[str, str], run: Run) -> Picture:
     )
 
 
-def trend(runs: Sequence[Run], run: Run) -> Picture:
-    axes = _panel("AUC over the nights", "Run (hollow: not promoted)", run)
-    x = np.arange(len(runs))
-    value, low, high = (
-        np.array([each["headline"][each["chosen"]][key] for each in runs], float)
-        for key in ("auc", "auc_low", "auc_high")
-    )
-    refused = np.array([not each["promotion"]["promote"] for each in runs])
-    colour = LOOKS["baseline"]["color"]
-    axes.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
-    axes.plot(x, value, color=colour, marker="o" * (len(x) <= 40), label="the night's model")
-    axes.plot(x[refused], value[refused], "o", color=colour, markerfacecolor="white", markersize=5)
-    reference = np.array([each["headline"][REFERENCE]["auc"] for each in runs], float)
-    axes.plot(x, reference, label="item difficulty", color=INK, linewidth=0.8)
-    ticks = np.unique(np.linspace(0, len(x) - 1, 4).round().astype(int))
+def held_out_trend(runs: Sequence[Manifest]) -> Picture:
+    axes = _nights_panel("Held-out AUC over the nights", "Run (hollow: not promoted)", runs)
+    chosen = [run["headline"][run["chosen"]] for run in runs]
+    look = LOOKS["baseline"]
+    auc = _nights_line(axes, chosen, "the night's model", look)
+    refused = np.flatnonzero([not run["promotion"]["promote"] for run in runs])
+    axes.plot(refused, auc[refused], "o", color=look["color"], markerfacecolor="white", markersize=5)
+    reference = np.array([run["headline"][REFERENCE]["auc"] for run in runs], float)
+    axes.plot(reference, label="item difficulty", color=INK, linewidth=0.8)
+    return _finish(axes, "trend", "The held-out AUC of each night's model, with its 95% interval")
+
+
+def live_trend(
+    name: str, title: str, runs: Sequence[Manifest], lines: dict[str, list[dict[str, Any]]]
+) -> Picture:
+    """Each line has a night's figures for each run, which are empty where it had none."""
+    axes = _nights_panel(title, "Run", runs)
+    for (label, nights), look in zip(lines.items(), LIVE_LOOKS, strict=False):
+        _nights_line(axes, nights, label, look)
+    return _finish(axes, name, f"{title}, with 95% intervals")
+
+
+def _nights_panel(title: str, x_name: str, runs: Sequence[Manifest]) -> Axes:
+    axes = _panel(title, x_name, runs[-1])
+    ticks = np.unique(np.linspace(0, len(runs) - 1, 4).round().astype(int))
     axes.set_xticks(ticks, [runs[i]["started_at"][:10] for i in ticks])
-    return _finish(axes, "trend", "The AUC of each night's model, with its 95% interval")
+    axes.set_xlim(-0.3, len(runs) - 0.7)
+    return axes
 
 
-def _panel(title: str, x_name: str, run: Run, bottom: float = 0.15) -> Axes:
+def _nights_line(axes: Axes, nights: list[dict[str, Any]], label: str, look: dict[str, Any]) -> np.ndarray:
+    auc, low, high = (
+        np.array([night.get(key) for night in nights], float) for key in ("auc", "auc_low", "auc_high")
+    )
+    x = np.arange(len(nights))
+    axes.plot(x, auc, label=label, **look, markersize=3.6 if len(x) <= 40 else 1.2)
+    _band(axes, x, low, high, look["color"])
+    return auc
+
+
+def _panel(title: str, x_name: str, manifest: Manifest, bottom: float = 0.15) -> Axes:
     figure = Figure(figsize=(4.5, 3.45))
     axes = figure.add_axes((0.125, bottom, 0.745, 0.835 - bottom))  # a layout pass would draw it twice
     figure.text(0.02, 0.945, title, size=10.5, weight="bold")
     figure.text(0.4975, 0.025, x_name, ha="center", color=GREY)
-    if run["synthetic"]:
+    if manifest["synthetic"]:
         figure.text(0.98, 0.945, "Synthetic data", ha="right", size=8, color="#8a4b00")
     axes.grid(axis="y", color="#e9ecf0")
     axes.set_axisbelow(True)
@@ -174,16 +197,17 @@ def _panel(title: str, x_name: str, run: Run, bottom: float = 0.15) -> Axes:
 
 
 def _line(axes: Axes, x: Any, estimate: Estimate, label: str) -> None:
-    look = LOOKS[label]
-    axes.plot(x, estimate.value, label=label, **look)
-    if label == "item difficulty":
-        return
-    low, high = estimate.interval()
-    axes.fill_between(x, low, high, color=look["color"], alpha=0.13, linewidth=0)
+    axes.plot(x, estimate.value, label=label, **LOOKS[label])
+    if label != "item difficulty":
+        _band(axes, x, *estimate.interval(), LOOKS[label]["color"])
+
+
+def _band(axes: Axes, x: Any, low: np.ndarray, high: np.ndarray, colour: str) -> None:
+    axes.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
     banded = np.pad(np.isfinite(low), 1)
     alone = banded[1:-1] & ~banded[:-2] & ~banded[2:]  # a band needs two points
     if alone.any():
-        axes.vlines(x[alone], low[alone], high[alone], color=look["color"], alpha=0.25, linewidth=6)
+        axes.vlines(x[alone], low[alone], high[alone], color=colour, alpha=0.25, linewidth=6)
 
 
 def _finish(axes: Axes, name: str, description: str) -> Picture:

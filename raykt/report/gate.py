@@ -6,14 +6,15 @@ import numpy as np
 
 from raykt.evaluate import Estimate, Evaluation
 from raykt.report import figures
-from raykt.report.answers import evidence_name
-from raykt.report.blocks import Cell, Grid, Run, Section, Table, fixed, signed
+from raykt.report.blocks import Cell, Grid, Section, Table, fixed, signed
+from raykt.report.gains import evidence_name
+from raykt.report.reliance import NEGLIGIBLE_RISE
+from raykt.store import Manifest
 
 MAX_ROWS = 12
-NEGLIGIBLE_RISE = 0.001  # in log loss
 
 
-def sections(evaluation: Evaluation, run: Run) -> Iterator[Section]:
+def sections(evaluation: Evaluation, manifest: Manifest) -> Iterator[Section]:
     blocks: list[str | Table | Grid] = []
     if evaluation.gate:
         gated = list(evaluation.gate["skill"].alpha)
@@ -24,20 +25,20 @@ def sections(evaluation: Evaluation, run: Run) -> Iterator[Section]:
                 evaluation.cohortings[name],
                 lines := {model.split("/")[0]: evaluation.estimates[model, name, "alpha"] for model in gated},
                 [*lines.values(), Estimate(np.array([0.0, 1.0]), np.zeros(2), np.ones(2))],
-                run,
+                manifest,
             )
             for name in ("step", "volume")
         ]
         blocks += [
             "An rl model makes two predictions: one from past answers alone, and one corrected by "
-            f"{evidence_name(run)}. Its gate blends them with a weight α. At 1 it ignores the correction, "
-            "as it must before there is any evidence, and the lower it is, the more the evidence counts. "
-            "α shows where the model leans, not whether leaning there helped.",
+            f"{evidence_name(manifest)}. Its gate blends them with a weight α. At 1 it ignores the "
+            "correction, as it must before there is any evidence, and the lower it is, the more the "
+            "evidence counts. α shows where the model leans, not whether leaning there helped.",
             Grid(curves),
-            _with_and_without(evaluation, run),
+            _with_and_without(evaluation, manifest),
             _by_skill(evaluation),
         ]
-    if (importance := _importance(run)).rows:
+    if (importance := _importance(manifest)).rows:
         blocks.append(importance)
     if blocks:
         yield Section("gate", "The gate and the evidence" if evaluation.gate else "The evidence", blocks)
@@ -56,8 +57,8 @@ def _bar(alpha: float) -> Cell:
     return Cell(fixed(alpha, 2), bar=alpha if np.isfinite(alpha) else None)
 
 
-def _with_and_without(evaluation: Evaluation, run: Run) -> Table:
-    kinds = {"dialogue": run["profile"]["dialogues"], "aux_ value": run["profile"]["aux"]}
+def _with_and_without(evaluation: Evaluation, manifest: Manifest) -> Table:
+    kinds = {"dialogue": manifest["profile"]["dialogues"], "aux_ value": manifest["profile"]["aux"]}
     kind = " or ".join(name for name, present in kinds.items() if present) or "evidence"
     shown = {0: f"No earlier {kind}", 1: f"An earlier {kind}"}
     rows = _slices(evaluation, "evidence", shown) if "evidence" in evaluation.gate else []
@@ -80,8 +81,10 @@ def _by_skill(evaluation: Evaluation) -> Table:
     return Table("Mean α by skill", ["Skill", *skills.alpha, "Attempts"], rows, note)
 
 
-def _importance(run: Run) -> Table:
-    rises = {model: each["importance"] for model, each in sorted(run["models"].items()) if each["importance"]}
+def _importance(manifest: Manifest) -> Table:
+    rises = {
+        model: each["importance"] for model, each in sorted(manifest["models"].items()) if each["importance"]
+    }
     names = sorted({name for each in rises.values() for name in each})
     names.sort(key=lambda name: -sum(each.get(name) or 0 for each in rises.values()))
     # A floor keeps rises that are all next to nothing from filling their bars.

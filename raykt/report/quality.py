@@ -2,31 +2,38 @@
 
 from raykt.evaluate import METRICS, Evaluation
 from raykt.report import figures
-from raykt.report.answers import comparisons, evidence_name
 from raykt.report.blocks import (
     METRIC_NAMES,
     Cell,
     Grid,
-    Run,
     Section,
     Table,
     cells,
-    changes,
+    difference_cells,
     fixed,
     model_name,
     percent,
 )
+from raykt.report.gains import comparisons, evidence_name
 from raykt.schema import REFERENCE
+from raykt.store import Manifest
+
+HELD_OUT = (
+    "This is the comparison that research papers publish: each model is scored on students whom it did not "
+    "train on. It has learned from their classmates' answers to the same items, later ones too, so these "
+    "figures are likely to flatter. Use them to compare models and cohorts. The sections down to "
+    "“Acting on a prediction” are all measured this way."
+)
 
 
-def overall(evaluation: Evaluation, run: Run) -> Section:
+def overall(evaluation: Evaluation, manifest: Manifest) -> Section:
     estimates = evaluation.estimates
     scores = Table(
-        "All scored attempts",
+        "The comparison by held-out students",
         ["Model", *METRIC_NAMES.values()],
         [
             [
-                Cell(model_name(model), "this run's choice" * (model == run["chosen"])),
+                Cell(model_name(model), "this run's choice" * (model == manifest["chosen"])),
                 *(cells(estimates[model, "overall", metric])[0] for metric in METRICS),
             ]
             for model in evaluation.models
@@ -39,7 +46,7 @@ def overall(evaluation: Evaluation, run: Run) -> Section:
         tests = comparisons(evaluation, other)
         for model in tests:
             differences = (
-                changes(
+                difference_cells(
                     estimates[model, "overall", f"{metric}_vs_{other}"],
                     len(tests),
                     1 if metric in ("auc", "acc") else -1,
@@ -48,17 +55,25 @@ def overall(evaluation: Evaluation, run: Run) -> Section:
             )
             rows.append([Cell(model, f"against {other}"), *(each[0] for each in differences)])
     paired = Table(
-        f"What {evidence_name(run)} and the gate change",
+        f"What {evidence_name(manifest)} and the gate change",
         scores.header,
         rows,
         "Each difference is paired on the same students, so it is sharper than the two intervals above "
         "suggest. ▲ marks a gain and ▼ a loss that holds after allowing for the number of models compared.",
     )
-    return Section("models", "The models", [scores, paired])
+    return Section("models", "Held-out students", [HELD_OUT, scores, paired, _promotion(manifest)])
 
 
-def calibration(evaluation: Evaluation, run: Run) -> Section:
-    model, rows = run["chosen"], []
+def _promotion(manifest: Manifest) -> str:
+    promotion = manifest["promotion"]
+    text = f"{manifest['chosen']} was {'' if promotion['promote'] else 'not '}promoted. {promotion['reason']}"
+    if 0 < promotion.get("details", {}).get("students", 0) < manifest["split"]["scored_students"]:
+        text += " That check uses only some of the students above, so its figures differ."
+    return text
+
+
+def calibration(evaluation: Evaluation, manifest: Manifest) -> Section:
+    model, rows = manifest["chosen"], []
     for name in "overall", "step":
         wrong = 1 - evaluation.estimates[REFERENCE, name, "correct_rate"].value
         threshold, precision, recall = (
@@ -81,7 +96,7 @@ def calibration(evaluation: Evaluation, run: Run) -> Section:
         "metrics.csv has them for every cohort.",
     )
     diagrams = [
-        figures.reliability(backbone, models, evaluation, run)
+        figures.reliability(backbone, models, evaluation, manifest)
         for backbone, models in figures.by_backbone(evaluation).items()
     ]
     return Section(

@@ -1,13 +1,10 @@
-"""The sections on the run itself: earlier nights, drift, the data, training and cost."""
+"""The sections on the run itself: the data, training and cost."""
 
-from collections.abc import Iterator
-from typing import Any
-
-from raykt.evaluate import Evaluation, drift
+from raykt.evaluate import Evaluation
 from raykt.report import figures
-from raykt.report.blocks import Cell, Grid, Run, Section, Table, counted, fixed, listed, percent
+from raykt.report.blocks import Cell, Grid, Section, Table, counted, percent
+from raykt.store import Manifest
 
-RECENT_RUNS = 7
 PROTOCOLS = {
     "cross-validation": "The students were split into {folds} folds, and each was scored by models "
     "that had not trained on them.",
@@ -24,62 +21,8 @@ DIALOGUE_COUNTS = {
 TOKENS = {"prompt_tokens": "In prompts", "computed_tokens": "Computed", "generated_tokens": "Generated"}
 
 
-def when(run: Run) -> str:
-    return f"{run['started_at'][:10]} {run['started_at'][11:16]} UTC"
-
-
-def nights(run: Run, earlier: list[Run]) -> Iterator[Section]:
-    if not earlier:
-        return
-    runs = [*earlier, run]
-    champion = (run["promotion"]["champion"] or {}).get("run_id")
-    before = next((each for each in earlier if each["run_id"] == champion), earlier[-1])
-    changes = drift(run["profile"], before["profile"])
-    notable = [change["name"].lower() for change in changes if change["notable"]]
-    recent = [
-        [
-            when(each),
-            each["chosen"],
-            fixed(each["headline"][each["chosen"]]["auc"]),
-            "Yes" if each["promotion"]["promote"] else Cell("No", tone="unsure"),
-        ]
-        for each in reversed(runs[-RECENT_RUNS:])
-    ]
-    yield Section(
-        "nights",
-        "Over the nights",
-        [
-            f"This page follows {counted(len(earlier), 'earlier run')}. Each was scored on that "
-            "night's students, so the line moves with the data as well as the model.",
-            Grid(
-                [
-                    figures.trend(runs, run),
-                    Table("The latest runs", ["Started", "Model", "AUC", "Promoted"], recent),
-                ]
-            ),
-            f"Since the run of {when(before)}, "
-            + (
-                f"these inputs have changed notably: {listed(notable)}."
-                if notable
-                else "no input has changed notably."
-            ),
-            Table(
-                "Drift in the inputs", ["Input", "Then", "Now"], [_drift_row(change) for change in changes]
-            ),
-        ],
-    )
-
-
-def _drift_row(change: dict[str, Any]) -> list[Cell | str]:
-    write: Any = {"count": "{:,}".format, "share": percent, "score": lambda score: fixed(score, 2)}[
-        change["kind"]
-    ]
-    now = Cell(write(change["now"]), "notable", "unsure") if change["notable"] else write(change["now"])
-    return [change["name"], write(change["before"]), now]
-
-
-def data(run: Run) -> Section:
-    counts, history, split = run["data"], run["profile"]["history"], run["split"]
+def data(manifest: Manifest) -> Section:
+    counts, history, split = manifest["data"], manifest["profile"]["history"], manifest["split"]
     attempts = [
         *(
             [name, f"{counts[key]:,}"]
@@ -97,7 +40,7 @@ def data(run: Run) -> Section:
     ]
     tables = [Table("Attempts", [], attempts)]
     sources = {"Attempts": counts}
-    if dialogues := run["dialogues"]:
+    if dialogues := manifest["dialogues"]:
         sources["Dialogues"] = dialogues
         rows = [
             ["Dialogues", f"{dialogues['dialogues']:,}"],
@@ -134,17 +77,17 @@ def data(run: Run) -> Section:
     )
 
 
-def training(evaluation: Evaluation, run: Run) -> Section:
+def training(evaluation: Evaluation, manifest: Manifest) -> Section:
     curves = [
-        figures.training(backbone, models, run)
+        figures.training(backbone, models, manifest)
         for backbone, models in figures.by_backbone(evaluation).items()
     ]
-    longest = max([*run["timings_s"].values(), 1e-9])
+    longest = max([*manifest["timings_s"].values(), 1e-9])
     times = [
         [stage.capitalize(), Cell(f"{seconds:,.1f} s", bar=seconds / longest)]
-        for stage, seconds in run["timings_s"].items()
+        for stage, seconds in manifest["timings_s"].items()
     ]
-    dialogues = run["dialogues"] or {}
+    dialogues = manifest["dialogues"] or {}
     tokens = [[name, f"{dialogues[key]:,}"] for key, name in TOKENS.items() if dialogues.get(key) is not None]
     return Section(
         "training",
@@ -153,7 +96,7 @@ def training(evaluation: Evaluation, run: Run) -> Section:
             Grid(
                 curves,
                 "Each line is the mean of the folds, up to the last epoch that all of them ran."
-                * (run["split"]["folds"] > 1),
+                * (manifest["split"]["folds"] > 1),
             ),
             Grid(
                 [

@@ -1,10 +1,15 @@
 """Made-up manifests, and a report rendered from them."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from html import unescape
 
-from raykt.evaluate import profile
+import numpy as np
+
+from raykt.config.evaluate import EvaluateConfig
+from raykt.evaluate import Forecast, profile, score_forecast
+from raykt.schema import student_index
+from tests.evaluate.made_up import sigmoid
 
 NOTES = ["There are no timestamps.", "/input/pupil-0000007.csv has no rows."]
 
@@ -36,6 +41,11 @@ def manifest(scored, evaluation, night=0, dialogues=True, **changes):
                 "validation_loss": 0.6,
                 "curves": [curve, curve[:3]],
                 "importance": {} if model.endswith("baseline") else {"confusion": 0.004, "mastery": -0.0001},
+                "families": {
+                    "history": {"about": "The student's earlier answers", "loss_rise": 0.02},
+                    "difficulty": {"about": "How hard the item is", "loss_rise": 0.05},
+                },
+                "features": {"history.rate": 0.3, "difficulty.item": -0.8},
             }
             for model in evaluation.models[:-1]
         },
@@ -46,6 +56,27 @@ def manifest(scored, evaluation, night=0, dialogues=True, **changes):
         "timings_s": {"ingest": 0.2, "extract": 4.0, "train": 9.0, "evaluate": 0.5},
         "versions": {"raykt": "0.1.0"},
     } | changes
+
+
+def forward(whole, kind="live", signal=1.5, on_new=None, on_short=None, shift=0.0, stretch=1.0):
+    """A manifest's `live` or `backtest`, and its tables. `signal` is the SD of the true logits."""
+    rng, count = np.random.default_rng(1), len(whole.attempts)
+    student, is_new = student_index(whole.attempts), rng.random(count) < 0.4
+    scale = np.where(is_new, signal if on_new is None else on_new, signal)
+    scale = np.where(np.bincount(student)[student] <= 2, scale if on_short is None else on_short, scale)
+    logit = scale * rng.normal(size=count)
+    attempts = whole.attempts.set_column(2, "correct", [(rng.random(count) < sigmoid(logit)).astype(np.int8)])
+    start = datetime(2027, 1, 3, tzinfo=UTC).timestamp()
+    attempts = attempts.append_column("timestamp", [start + np.linspace(0, 100_000, count)])
+    forecast = Forecast(
+        attempts, np.arange(count), sigmoid(stretch * logit + shift), is_new, np.full(count, 0.5)
+    )
+    score = score_forecast(kind, forecast, EvaluateConfig(), 0)
+    whose = {
+        "live": {"run_id": "last-night", "model": "sakt/rl"},
+        "backtest": {"cuts": [{"cut": "2027-01-03", "model": "dkt/baseline", "attempts": count}]},
+    }
+    return {kind: score.summary | whose[kind]}, [score.metrics]
 
 
 def words(files):

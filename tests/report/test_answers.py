@@ -6,16 +6,23 @@ import numpy as np
 import pytest
 
 from raykt.report.answers import answers
+from raykt.report.in_time import in_time_of
 from raykt.schema import REFERENCE, student_index
 from tests.evaluate.made_up import SIX, evaluated, lengths, scored
-from tests.report.runs import manifest
+from tests.report.runs import forward, manifest
 
-SHORT, HELPED, SURE, IN_USE = range(4)
+ACT, IN_USE, SHORT, HELPED = range(4)
 
 
 def answered(whole, **changes):
     evaluation = evaluated(whole)
-    return answers(evaluation, manifest(whole, evaluation, **changes))
+    return answers(evaluation, manifest(whole, evaluation, **changes), None)
+
+
+def answered_in_time(whole, **how):
+    evaluation, (figures, tables) = evaluated(whole), forward(whole, **how)
+    night = manifest(whole, evaluation, **figures)
+    return answers(evaluation, night, in_time_of(night, tables))
 
 
 def spoiled_for_single_attempts(whole, model):
@@ -69,7 +76,7 @@ def test_a_model_at_chance_is_not_said_to_serve_everyone_equally_well():
     whole = scored(lengths(500), SIX[:1])
     whole.p[SIX[0]][:] = 0.5
     found = answered(whole)
-    assert found[SHORT].tone == "bad" and "worse than item difficulty" in " ".join(found[SURE].detail)
+    assert found[SHORT].tone == "bad" and found[ACT].verdict.endswith("not clearly better than a coin toss.")
 
 
 def test_evidence_is_called_by_its_name():
@@ -82,12 +89,73 @@ def test_evidence_is_called_by_its_name():
 @pytest.mark.parametrize(
     ("promote", "champion", "verdict"),
     [
-        (True, None, "dkt/baseline, from this run."),
-        (False, {"run_id": "earlier", "model": "sakt/rl"}, "Still sakt/rl, from an earlier run."),
-        (False, None, "None yet."),
+        (True, None, "Tonight's dkt/baseline, which was promoted."),
+        (
+            False,
+            {"run_id": "earlier", "model": "sakt/rl"},
+            "Still the earlier sakt/rl. Tonight's dkt/baseline was not promoted.",
+        ),
+        (False, None, "None yet. Tonight's dkt/baseline was not promoted."),
     ],
 )
 def test_the_model_in_use(promote, champion, verdict):
     promotion = {"promote": promote, "champion": champion, "reason": "The rule's reason."}
     found = answered(scored(lengths(30), SIX[:1]), promotion=promotion)[IN_USE]
     assert found.verdict == verdict and "The rule's reason." in " ".join(found.detail)
+
+
+@pytest.mark.parametrize(
+    ("students", "how", "verdict"),
+    [
+        (1000, {"signal": 1.5}, "Yes, to guide single students."),
+        (1000, {"signal": 0.8}, "For groups. For single students it is too close to call."),
+        (1000, {"signal": 0.5}, "For groups, but not for single students."),
+        (1000, {"signal": 1.5, "stretch": 2.35}, "Not yet. They are not clearly better than a plain guess."),
+        (1000, {"signal": 1.5, "stretch": 5}, "No. They did not beat a plain guess."),
+        (3, {"signal": 3}, "There is too little data to tell."),
+    ],
+)
+def test_the_predictions_are_called_fit_only_for_what_the_interval_shows(students, how, verdict):
+    assert answered_in_time(scored(lengths(students), SIX[:1]), **how)[ACT].verdict == verdict
+
+
+def test_a_model_that_knows_only_the_items_is_not_for_single_students():
+    whole = scored(lengths(1000), SIX[:1])
+    whole.p[SIX[0]][:] = whole.p[REFERENCE]
+    assert answered_in_time(whole)[ACT].verdict.startswith("For groups. They are not shown to know more")
+
+
+@pytest.mark.parametrize(
+    ("how", "said"),
+    [
+        ({}, []),
+        ({"on_new": 0.3}, ["weak spot"]),
+        ({"shift": 0.5}, ["optimistic"]),
+        ({"shift": -0.5}, ["pessimistic"]),
+    ],
+)
+def test_advice_names_only_the_faults_that_there_are(how, said):
+    advice = " ".join(answered_in_time(scored(lengths(1000), SIX[:1]), **how)[ACT].advice)
+    assert [fault for fault in ("weak spot", "optimistic", "pessimistic") if fault in advice] == said
+    assert "several students' latest rows" in advice
+
+
+@pytest.mark.parametrize("kind", ["live", "backtest"])
+def test_the_lead_says_whose_figure_it_is(kind):
+    source = answered_in_time(scored([20] * 60, SIX[:1]), kind=kind)[ACT].detail[1]
+    assert source.startswith(kind.capitalize())
+    assert "1,200 attempts by 60 students, 3 Jan 2027 to 4 Jan 2027" in source
+
+
+def test_a_held_out_figure_leads_with_a_warning_and_never_clears_single_students():
+    lead = answered(scored(lengths(3000), SIX[:1], noise={"baseline": 0}))[ACT]
+    assert lead.verdict == "That has not been measured yet." and "likely to flatter" in lead.detail[1]
+    assert "`timestamp`" in " ".join(lead.advice)
+
+
+def test_short_histories_are_judged_in_time_where_there_are_enough():
+    found = answered_in_time(scored(lengths(3000), SIX[:1]), on_short=0.3)[SHORT]
+    assert found.verdict.startswith("No. ")
+    assert found.detail[0].startswith("On the live attempts") and "with 1–2 attempts" in found.detail[0]
+    assert answered_in_time(scored(lengths(3000), SIX[:1]))[SHORT].tone != "bad"
+    assert answered_in_time(scored(lengths(40), SIX[:1]))[SHORT].detail[0].startswith("Among held-out")
