@@ -32,8 +32,8 @@ def run_stages(run: PipelineRun) -> PipelineResult:
     say(f"Read {attempts.summary['attempts']:,} attempts by {attempts.summary['students']:,} students")
 
     # These import torch, which a run with nothing to do or with bad input need not wait for.
-    from raykt.backtest import first_night_backtest
-    from raykt.features import Histories, join_terms
+    from raykt.backtest import first_night_backtest, histories_to_learn_from
+    from raykt.features import Histories
     from raykt.predict import carried_for_training
     from raykt.publish.challenge import Challenger, compare_with_champion
     from raykt.publish.manifest import describe_run
@@ -62,18 +62,16 @@ def run_stages(run: PipelineRun) -> PipelineResult:
 
     with stage("train"):
         carried = carried_for_training(run.previous, judge) if run.previous else None
-        histories = join_terms(carried, term) if carried else term
+        work = claim_work_folder(run, extraction)
+        histories = histories_to_learn_from(term, carried, config, (runner, work))
         names, notes = model_names(config.train, term)
-        split, work = (
-            split_students(histories.attempts, config.train.split),
-            claim_work_folder(run, extraction),
-        )
+        split = split_students(histories.attempts, config.train.split)
         trained = train(histories, split, names, config.train, config.seed, work, runner)
 
     in_time = {"live": live.score if live else None, "backtest": None}
     if in_time["live"] is None:
         with stage("backtest"):
-            in_time["backtest"] = first_night_backtest(term, carried, trained.chosen, config, runner, work)
+            in_time["backtest"] = first_night_backtest(term, carried, trained.chosen, config, (runner, work))
 
     with stage("evaluate"):
         evaluation = evaluate(trained.test, trained.validation, config.evaluate, config.seed)

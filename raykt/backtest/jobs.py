@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from raykt import cluster
+from raykt.backtest.rehearsal import OnCluster, without_search
 from raykt.backtest.replay import backtest
 from raykt.backtest.windows import LEAST_TRAINING_ATTEMPTS, Window, evenly_chosen, possible_windows
 from raykt.config import Config
@@ -18,8 +19,8 @@ from raykt.features import Histories
 from raykt.ingest import find_inputs, read_attempts
 from raykt.predict import carried_for_training
 from raykt.schema import answer_times, is_synthetic
-from raykt.store import Location, Term, make_run_id, mark_format, now, previous_term
-from raykt.train import TASKS_FROM_ATTEMPTS, Runner, model_names, on_ray, place
+from raykt.store import Term, make_run_id, mark_format, now, previous_term
+from raykt.train import TASKS_FROM_ATTEMPTS, model_names, on_ray, place
 
 DAYS = 7
 FIRST_NIGHT_CUTS = 3
@@ -27,16 +28,14 @@ LARGE_TERM_ATTEMPTS = 100_000  # its last week alone says enough, and each cut c
 
 
 def first_night_backtest(
-    term: Histories, carried: Histories | None, model: str, config: Config, runner: Runner, work: Location
+    term: Histories, carried: Histories | None, model: str, config: Config, on_cluster: OnCluster
 ) -> ForwardScore | None:
     """What stands in for the champion's score until there is one. None where the term has no two days."""
     count = 1 if len(term.attempts) >= LARGE_TERM_ATTEMPTS else FIRST_NIGHT_CUTS
     windows = possible_windows(term.attempts, DAYS, config.ingest.timezone)[-count:]
     if not windows:
         return None
-    one_setting = config.model_copy(update={"train": config.train.model_copy(update={"trials": 1})})
-    on_cluster = (runner, work) if len(term.attempts) >= TASKS_FROM_ATTEMPTS else None
-    return backtest(term, carried, windows, [model], one_setting, on_cluster)
+    return backtest(term, carried, windows, [model], without_search(config), on_cluster)
 
 
 def backtest_term(config: Config, cuts: list[date], count: int, days: int) -> dict[str, Any]:
@@ -67,12 +66,10 @@ def backtest_term(config: Config, cuts: list[date], count: int, days: int) -> di
         on_cluster = None
         if len(attempts) >= TASKS_FROM_ATTEMPTS:
             work = store.work / uuid.uuid4().hex
-            (work / "claims" / make_run_id(now(), "backtest", "0")).write(
-                b""
-            )  # or a night would sweep it away
+            # A night sweeps away a work folder that has no claim.
+            (work / "claims" / make_run_id(now(), "backtest", "0")).write(b"")
             cleanup.callback(work.delete)
             on_cluster = on_ray(place(config.train, len(attempts), cluster.connect(store.store))), work
         names, _ = model_names(config.train, term)
-        return backtest(term, carried, windows, names, config, on_cluster).summary | {
-            "synthetic": is_synthetic(attempts)
-        }
+        score = backtest(term, carried, windows, names, config, on_cluster)
+    return score.summary | {"synthetic": is_synthetic(attempts)}

@@ -12,7 +12,7 @@ from raykt.features.histories import Histories
 from raykt.features.rasch import Rasch, fit_rasch
 from raykt.features.running_sums import RunningSums
 from raykt.features.vocabulary import LEVELS, RowLabels, Vocabulary
-from raykt.schema import Flags, Floats, Ints, student_index, student_starts
+from raykt.schema import Flags, Floats, Ints, is_carried, student_index, student_starts
 
 if TYPE_CHECKING:
     from raykt.features.families.difficulty import Difficulty, Estimate
@@ -92,4 +92,4 @@ class TrainingBlock(Block):
     def rasch(self) -> Rasch:
         designs = {level: labels.design() for level, labels in self.labels.items()}
         designs["student_id"] = memberships(self.attempts, "student_id")[0]
-        return fit_rasch(self.correct, self.included, designs)
+        return fit_rasch(self.correct, self.included, designs, current=~is_carried(self.attempts))

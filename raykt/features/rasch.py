@@ -49,10 +49,13 @@ class Rasch:
     likelihood: Likelihood
 
 
-def fit_rasch(correct: Floats, included: Flags, designs: dict[str, sparse.csr_array]) -> Rasch:
+def fit_rasch(
+    correct: Floats, included: Flags, designs: dict[str, sparse.csr_array], current: Flags
+) -> Rasch:
     """`designs` are [rows, labels], by level. The items stand in the order of their ids.
 
-    Allowing for ability keeps an item from looking hard because weak students get it.
+    Allowing for ability keeps an item from looking hard because weak students get it. How widely the
+    effects vary is judged by the labels of the `current` rows, as an earlier term's may be unlike them.
     """
     rights = correct.sum()
     base_logit = np.float32(np.log((rights + 1) / (len(correct) - rights + 1)))
@@ -60,6 +63,7 @@ def fit_rasch(correct: Floats, included: Flags, designs: dict[str, sparse.csr_ar
     fits = included.shape[1]
     effects = {level: np.zeros((design.shape[1], fits), np.float32) for level, design in designs.items()}
     items, students = designs["item_id"], designs["student_id"]
+    in_use = {level: designs[level].T @ current.astype(np.float32) > 0 for level in ("skill_id", "item_id")}
 
     def move(level: str, best: Floats) -> Floats:
         step = likelihood.add(designs[level], best - effects[level])
@@ -71,7 +75,7 @@ def fit_rasch(correct: Floats, included: Flags, designs: dict[str, sparse.csr_ar
         # A "pull" is the gradient that there would be if the effects in question were zero.
         pull = gradient + curvature * (items @ effects["item_id"])
         item_information = items.T @ curvature
-        item_variance = _likeliest_variance(items.T @ pull, item_information, "item_id")
+        item_variance = _likeliest_variance(items.T @ pull, item_information, in_use["item_id"], "item_id")
         # However often one item is answered, it is one item's worth of evidence about its skill.
         item_share = item_information / (item_information + 1 / item_variance)
         weight = 1 - items @ item_share
@@ -83,7 +87,7 @@ def fit_rasch(correct: Floats, included: Flags, designs: dict[str, sparse.csr_ar
             level_pull = design.T @ (pull * weight) + information * effects[level]
             variance = USUAL_VARIANCE[level]
             if level == "skill_id":
-                variance = _likeliest_variance(level_pull, information, level)
+                variance = _likeliest_variance(level_pull, information, in_use[level], level)
             pull -= curvature * (design @ move(level, level_pull / (information + 1 / variance)))
         item_effect, item_drift = _with_neighbours(items.T @ pull, item_information, item_variance)
         move("item_id", item_effect)
@@ -95,9 +99,9 @@ def fit_rasch(correct: Floats, included: Flags, designs: dict[str, sparse.csr_ar
     return Rasch(base_logit, effects, item_drift, item_information, item_variance, likelihood)
 
 
-def _likeliest_variance(pull: Floats, information: Floats, level: str) -> float:
+def _likeliest_variance(pull: Floats, information: Floats, counted: Flags, level: str) -> float:
     """Of a level's effects, by empirical Bayes on the last fit."""
-    pull, information = pull[:, -1], information[:, -1]
+    pull, information = pull[counted, -1], information[counted, -1]
 
     def log_posterior(variance: float) -> float:
         fit = pull**2 / (information + 1 / variance) - np.log1p(information * variance)

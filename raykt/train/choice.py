@@ -2,33 +2,36 @@
 
 import numpy as np
 
-from raykt.schema import REFERENCE, Scored, student_index
+from raykt.schema import REFERENCE, Floats, Ints, Scored, student_index
 
 LEAST_GAIN_NATS = 0.0005  # for each attempt, beyond one standard error
 
 
 def choose_model(validation: Scored) -> str:
-    """The lowest log loss. But a model that reads evidence must clearly beat the best `baseline`, which needs
-    no judge to answer a question.
+    """The one with the lowest log loss.
+
+    But a model that reads evidence must clearly beat the best `baseline`, which answers with no judge.
     """
-    correct, student = validation.attempts["correct"].to_numpy() == 1, student_index(validation.attempts)
-    losses = {
-        name: np.bincount(student, -np.log(np.where(correct, p, 1 - p)))  # each student's total
-        for name, p in validation.p.items()
-        if name != REFERENCE
-    }
+    correct = validation.attempts["correct"].to_numpy()
+    losses = {name: row_losses(p, correct) for name, p in validation.p.items() if name != REFERENCE}
     ranked = sorted(losses, key=lambda name: losses[name].sum())
     best, baselines = ranked[0], [name for name in ranked if name.endswith("/baseline")]
-    if baselines and not _is_clear_gain(losses[baselines[0]] - losses[best], np.bincount(student)):
+    if baselines and not is_clear_gain(
+        losses[baselines[0]] - losses[best], student_index(validation.attempts)
+    ):
         return baselines[0]
     return best
 
 
-def _is_clear_gain(gain_by_student: np.ndarray, attempts: np.ndarray) -> bool:
-    students = len(attempts)
-    if students < 2:
+def row_losses(p: Floats, correct: Ints) -> Floats:
+    return -np.log(np.where(correct == 1, p, 1 - p), dtype=np.float64)
+
+
+def is_clear_gain(gain: Floats, student: Ints) -> bool:
+    """`gain` is in nats, for each row. The error is that of resampling students."""
+    students, index = np.unique(student, return_inverse=True)
+    if len(students) < 2:
         return False
-    mean = gain_by_student.sum() / attempts.sum()
-    squares = np.sum((gain_by_student - mean * attempts) ** 2)
-    standard_error = np.sqrt(squares * students / (students - 1)) / attempts.sum()
-    return bool(mean - standard_error > LEAST_GAIN_NATS)
+    deviations = np.bincount(index, gain - gain.mean())
+    standard_error = np.sqrt(np.sum(deviations**2) * len(students) / (len(students) - 1)) / len(gain)
+    return bool(gain.mean() - standard_error > LEAST_GAIN_NATS)
