@@ -46,7 +46,7 @@ def _fitness(overall: CohortScore, knows_students: bool) -> tuple[str, str, str]
         return "For groups. For single students it is too close to call.", "unsure", for_groups
     if not knows_students:
         return "For groups. They are not shown to know more than how hard each item is.", "unsure", for_groups
-    use = "Use them to choose a student's practice or offer help, never to grade."
+    use = "Use them to choose practice or offer help, never to grade. Recheck each week."
     return "Yes, to guide single students.", "good", use
 
 

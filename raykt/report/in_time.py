@@ -59,8 +59,8 @@ class InTime:
             days = dict.fromkeys(day(self.summary[key]) for key in ("first_at", "last_at"))
             attempts += f", {' to '.join(days)}"
         if self.is_live:
-            return f"Live: the model in use before this run, on what came after its data ({attempts})."
-        return f"Backtest: models trained up to a day, on the days after it ({attempts})."
+            return f"Live score of the model in use before tonight, on what came next: {attempts}."
+        return f"Backtest score, from training on earlier days and predicting later ones: {attempts}."
 
 
 def in_time_of(manifest: Manifest, tables: Sequence[pa.Table]) -> InTime | None:

@@ -51,7 +51,9 @@ def _trends(runs: list[Manifest]) -> Iterator[Picture]:
         by_item = {f"{kind} items": [night.get(kind, {}) for night in items] for kind in ("known", "new")}
         yield figures.live_trend("trend-live-item", "Live AUC by item", runs, by_item)
         # The volume cohorts' ranges grow with the term, so they are followed by their place.
-        volumes = [_live_cohorts(run, "volume") or [{}] for run in runs]
+        volumes = [
+            [each for each in _live_cohorts(run, "volume") if each["auc"] is not None] or [{}] for run in runs
+        ]
         by_volume = {
             "longest histories": [night[-1] for night in volumes],
             "shortest histories": [night[0] for night in volumes],

@@ -23,10 +23,10 @@ def answer(evaluation: Evaluation, model: str, in_time: InTime | None) -> Answer
 def _from_in_time(in_time: InTime) -> Answer | None:
     """None where there are too few attempts in time."""
     cohorts = in_time.cohorts["volume"]
-    students_so_far = np.cumsum([cohort.students for cohort in cohorts])
-    count = min(
-        int(np.searchsorted(students_so_far, SHORT_SHARE * students_so_far[-1])) + 1, len(cohorts) - 1
-    )
+    students = np.array([cohort.students for cohort in cohorts])
+    share_so_far = students.cumsum() / students.sum()
+    # The nearest split, as one cohort of tied volumes may hold most of the students.
+    count = int(np.abs(share_so_far - SHORT_SHARE).argmin()) + 1
     short, rest = (
         [cohort for cohort in side if isfinite(cohort.metrics["auc"].low)]
         for side in (cohorts[:count], cohorts[count:])
@@ -37,9 +37,8 @@ def _from_in_time(in_time: InTime) -> Answer | None:
     if gap.low < 0 < gap.high and gap.high - gap.low > WIDEST_INTERVAL:
         return None
     totals = dict.fromkeys([short[0].label.split("–")[0], short[-1].label.split("–")[-1]])
-    students = sum(cohort.students for cohort in short)
     basis = "On the live attempts" if in_time.is_live else "In the backtest"
-    detail = [_in_words(basis, students, "–".join(totals), gap)]
+    detail = [_in_words(basis, sum(cohort.students for cohort in short), "–".join(totals), gap)]
     return Answer(QUESTION, *_verdict(gap, in_time.overall.metrics["auc"].low > CHANCE_AUC), detail)
 
 

@@ -2,7 +2,19 @@
 
 from collections.abc import Iterator
 
-from raykt.report.blocks import MAX_GROUPS, Cell, Grid, Section, Table, cell, cohorting_name, fixed, percent
+from raykt.report.blocks import (
+    MAX_GROUPS,
+    Cell,
+    Grid,
+    Section,
+    Table,
+    cell,
+    cohorting_name,
+    day,
+    fixed,
+    listed,
+    percent,
+)
 from raykt.report.in_time import CohortScore, InTime
 
 TITLES = {
@@ -37,15 +49,16 @@ def _method(in_time: InTime) -> str:
     if in_time.is_live:
         scored = f"{summary['model']} of run {summary['run_id']} predicted what came after its data."
     else:
-        cuts = "; ".join(f"{cut['cut']}, {cut['model']}" for cut in summary["cuts"])
+        cuts = listed([day(cut["cut"]) for cut in summary["cuts"]])
         scored = (
-            "No earlier model could be scored, so the term was replayed: at each cut, a model was trained on "
-            f"the attempts before it and asked about the days after it (cuts: {cuts})."
+            "No earlier model could be scored, so the term was replayed: at each cut, tonight's kind of "
+            f"model was trained on the attempts before it, and asked about the days after it. Cuts: {cuts}."
         )
     return (
         f"These figures measure the predictions as they are used. {scored} Each prediction knew the "
         "student's history, and other students' answers that had ended before it began. If `predict` is "
-        "given one student at a time, expect less on new items."
+        "given one student at a time, expect less on new items. The intervals allow for other students, "
+        "but not for another week's items, which may be easier or harder to predict."
     )
 
 

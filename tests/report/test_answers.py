@@ -159,3 +159,8 @@ def test_short_histories_are_judged_in_time_where_there_are_enough():
     assert found.detail[0].startswith("On the live attempts") and "with 1–2 attempts" in found.detail[0]
     assert answered_in_time(scored(lengths(3000), SIX[:1]))[SHORT].tone != "bad"
     assert answered_in_time(scored(lengths(40), SIX[:1]))[SHORT].detail[0].startswith("Among held-out")
+
+
+def test_a_large_tied_cohort_is_not_counted_among_the_short_histories():
+    found = answered_in_time(scored([2] * 400 + [6] * 1400 + [9] * 200, SIX[:1]), on_short=0.3)[SHORT]
+    assert found.verdict.startswith("No. ") and "the 400 students with 2 attempts" in found.detail[0]
