@@ -3,6 +3,7 @@
 import os
 import uuid
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from raykt import console
 from raykt.config import Config, load_config
 from raykt.errors import InputError
 from raykt.ingest import Inputs
+from raykt.mastery.service import mastery_frame
 from raykt.predict import Served, open_model, predict
 from raykt.store import File, Location, Term
 
@@ -38,6 +40,16 @@ class Model:
             folder.delete()
         added = table.column_names[table.column_names.index("p") :]
         return attempts.assign(**{name: table[name].to_numpy() for name in added})
+
+    def mastery(self, attempts: pd.DataFrame | None = None, at: datetime | str | None = None) -> pd.DataFrame:
+        """The table of `mastery.parquet` at a time (by default the last attempt's), with further attempts."""
+        folder = Location(f"memory:///{uuid.uuid4().hex}")
+        try:
+            files = _as_files(attempts, folder / "attempts") if attempts is not None and len(attempts) else []
+            with console.quiet():
+                return mastery_frame(self._served, self._config, files, at)
+        finally:
+            folder.delete()
 
 
 def load(

@@ -12,6 +12,7 @@ from raykt.console import Stopwatch, say
 from raykt.evaluate import evaluate
 from raykt.extract import extract
 from raykt.ingest import read_attempts
+from raykt.publish.current import keeping_current
 from raykt.publish.identity import fail_if_replaced, scores_dialogues
 from raykt.publish.lifecycle import (
     PipelineRun,
@@ -21,7 +22,7 @@ from raykt.publish.lifecycle import (
     tidy,
 )
 from raykt.publish.result import PipelineResult
-from raykt.store import mark_format
+from raykt.store import Term, mark_format
 
 
 def run_stages(run: PipelineRun) -> PipelineResult:
@@ -83,7 +84,9 @@ def run_stages(run: PipelineRun) -> PipelineResult:
         comparison = compare_with_champion(challenger)
 
     with stage("write"):
-        write_outputs(run.folder, histories, trained, judge, config.mastery_of_all_skills, runner.map_tasks)
+        manifest["content"] = write_outputs(
+            run.folder, histories, trained, judge, config.mastery_of_all_skills, runner.map_tasks
+        )
         write_set_aside(run.folder, attempts, extraction)
 
     with stage("report"):
@@ -96,4 +99,5 @@ def run_stages(run: PipelineRun) -> PipelineResult:
 
 
 def run_pipeline(config: Config) -> PipelineResult:
-    return run_unless_unchanged(config, run_stages)
+    with keeping_current(Term.of(config.store, config.term)):
+        return run_unless_unchanged(config, run_stages)

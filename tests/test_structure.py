@@ -15,6 +15,7 @@ LAYERS = [
         "train",
         "predict",
         "backtest",
+        "mastery",
         "publish",
         "pipeline",
         "doctor",

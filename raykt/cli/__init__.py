@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from raykt.cli import backtest, doctor, extract, pipeline, predict, runs, simulate, validate
+from raykt.cli import backtest, doctor, extract, mastery, pipeline, predict, runs, simulate, validate
 from raykt.errors import RayktError
 
 # Defaults for Ray and the model libraries, which read them on import.
@@ -40,6 +40,7 @@ for verb in (
     pipeline.pipeline,
     backtest.backtest,
     predict.predict,
+    mastery.mastery,
     runs.runs,
     runs.promote,
     runs.rollback,

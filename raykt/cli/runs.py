@@ -48,11 +48,15 @@ def promote(
 ) -> None:
     """Make a run the champion."""
     from raykt.errors import InputError
+    from raykt.publish.current import keeping_current
     from raykt.store import promote
 
     if not (named := run or run_option):
         raise InputError("Name the run to promote. `raykt runs` lists them.")
-    _announce(promote(_term(config, term, store), named, model, reason), as_json)
+    chosen_term = _term(config, term, store)
+    with keeping_current(chosen_term):
+        move = promote(chosen_term, named, model, reason)
+    _announce(move, as_json)
 
 
 def rollback(
@@ -63,9 +67,13 @@ def rollback(
     as_json: options.Json = False,
 ) -> None:
     """Go back to the champion before this one."""
+    from raykt.publish.current import keeping_current
     from raykt.store import rollback
 
-    _announce(rollback(_term(config, term, store), reason), as_json)
+    chosen_term = _term(config, term, store)
+    with keeping_current(chosen_term):
+        move = rollback(chosen_term, reason)
+    _announce(move, as_json)
 
 
 def prune(

@@ -26,8 +26,6 @@ from raykt.store import (
     write_history,
 )
 
-COPIED = "models/", "mastery.parquet", "items.parquet", "skills.parquet"
-
 
 def carry_over(term: Term, previous: PreviousTerm) -> PipelineResult | None:
     """None where the term has a champion of its own making, or one that a person chose."""
@@ -45,7 +43,9 @@ def carry_over(term: Term, previous: PreviousTerm) -> PipelineResult | None:
         if is_same and not run_damage(term, current["run_id"]):
             return pipeline_result(term, current, "unchanged", False, current["promotion"]["reason"])
 
-    from raykt.predict import carried_history  # it imports torch
+    # These import torch.
+    from raykt.predict import carried_history
+    from raykt.publish.outputs import write_mastery_tables
 
     if damage := run_damage(previous.term, previous.manifest["run_id"]):
         raise DamagedError(f"--after {previous.term.name}: its champion is damaged: {damage}")
@@ -55,12 +55,15 @@ def carry_over(term: Term, previous: PreviousTerm) -> PipelineResult | None:
     folder = term.runs / run_id
     mark_start(term, run_id, sequence)
     for file in previous.folder.files():
-        if (path := file.uri.removeprefix(f"{previous.folder.uri}/")).startswith(COPIED):
+        if (path := file.uri.removeprefix(f"{previous.folder.uri}/")).startswith("models/"):
             (folder / path).write(file.read())
     index = (folder / "models/models.json").read_json()
     (folder / "models/models.json").write_json(index | {"data_end": None})  # all of this term is yet to come
     history = carried_history(previous)
     write_history(folder, history.attempts, history.scores)
+    write_mastery_tables(
+        folder, history, previous.model, previous.manifest["config"]["mastery_of_all_skills"]
+    )
 
     reason = f"It is the champion of term {previous.term.name}, and serves until this term has a better one."
     champion = pointer.champion and {"run_id": pointer.champion.run_id, "model": pointer.champion.model}

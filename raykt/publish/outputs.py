@@ -1,6 +1,8 @@
 """A run's models and tables."""
 
 from collections.abc import Iterator
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +10,18 @@ import pyarrow as pa
 from raykt.extract import Extraction, Judge
 from raykt.features import Histories
 from raykt.ingest import Attempts
-from raykt.predict import load_model, mastery, save_models
+from raykt.mastery import (
+    Content,
+    RunModels,
+    describe_content,
+    fit_difficulty,
+    fit_mastery,
+    load_mastery,
+    marked_if,
+    mastery_table,
+    save_mastery,
+)
+from raykt.predict import load_model, save_models
 from raykt.schema import REFERENCE, Scored, TaskMap, is_synthetic, steps
 from raykt.spreadsheet import to_csv
 from raykt.store import Location, write_history
@@ -24,19 +37,37 @@ def write_outputs(
     judge: Judge | None,
     all_skills: bool,
     map_tasks: TaskMap,
-) -> None:
+) -> dict[str, Any]:
+    """Returns what the report shows of the items and skills."""
+    synthetic = is_synthetic(histories.attempts)
     save_models(folder / "models", trained, judge)
     write_history(folder, histories.attempts, histories.scores)
+    predictions = (marked_if(synthetic, block) for block in _predictions(trained.test))
+    (folder / "predictions.parquet").write_blocks(predictions)
+    return write_mastery_tables(folder, histories, trained.chosen, all_skills, map_tasks)
+
+
+def write_mastery_tables(
+    folder: Location, histories: Histories, model: str, all_skills: bool, map_tasks: TaskMap = starmap
+) -> dict[str, Any]:
+    """The tables of mastery, items and skills, for a run whose models are saved. Returns their summary."""
+    run_id, synthetic = folder.name, is_synthetic(histories.attempts)
+    content = _fit_and_save_mastery(folder, histories)
+    for name, table in ("items", content.items), ("skills", content.skills):
+        table = table.append_column("run_id", pa.repeat(run_id, len(table)))
+        table = marked_if(synthetic, table).replace_schema_metadata({"run_id": run_id})
+        (folder / f"{name}.parquet").write_table(table)
+
     # From the files just written, which also shows that they can be read back.
-    chosen = load_model(folder / "models", trained.chosen)
-    tables = {
-        "predictions": _predictions(trained.test),
-        "mastery": mastery(chosen, histories, all_skills, map_tasks),
-    }
-    for name, blocks in tables.items():
-        if is_synthetic(histories.attempts):
-            blocks = (table.append_column("synthetic", [np.ones(len(table), bool)]) for table in blocks)
-        (folder / f"{name}.parquet").write_blocks(blocks)
+    models = RunModels(run_id, load_model(folder / "models", model), load_mastery(folder), all_skills)
+    (folder / "mastery.parquet").write_blocks(mastery_table(models, histories, map_tasks=map_tasks))
+    return content.summary
+
+
+def _fit_and_save_mastery(folder: Location, histories: Histories) -> Content:
+    fit = fit_difficulty(histories)
+    save_mastery(folder, fit_mastery(histories, fit.difficulty))
+    return describe_content(histories.attempts, fit)
 
 
 def _predictions(test: Scored) -> Iterator[pa.Table]:

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
+from scipy.stats import beta
 
 from raykt.config.train import Backbone
 from raykt.evaluate import Cohorting, Estimate, Evaluation
@@ -163,6 +164,21 @@ def live_trend(
     for (label, nights), look in zip(lines.items(), LIVE_LOOKS, strict=False):
         _nights_line(axes, nights, label, look)
     return _finish(axes, name, f"{title}, with 95% intervals")
+
+
+def learning_curve(
+    name: str, title: str, students: np.ndarray, right: np.ndarray, manifest: Manifest
+) -> Picture:
+    """`students` made a first attempt at the skill, a second, and so on. `right` of them were right."""
+    axes = _panel(title, "Attempt at the skill (below it: students)", manifest, bottom=0.19)
+    x, colour = np.arange(1, len(students) + 1), LOOKS["baseline"]["color"]
+    low, high = beta.ppf([[0.025], [0.975]], right + 0.5, students - right + 0.5)  # Jeffreys' interval
+    axes.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
+    axes.plot(x, right / students, color=colour, marker="o")
+    counts = (f"{count:,}" if count < 1000 else f"{count / 1000:.0f}k" for count in students)
+    axes.set_xticks(x, [f"{number}\n{count}" for number, count in zip(x, counts, strict=True)])
+    axes.set(ylim=(0, 1), ylabel="Share answered right")
+    return _finish(axes, name, f"{title}: the share of right answers by attempt, with a 95% interval band")
 
 
 def _nights_panel(title: str, x_name: str, runs: Sequence[Manifest]) -> Axes:

@@ -25,7 +25,18 @@ def render(
     manifest's `live` or `backtest`, where it has one.
     """
     # Some of these load matplotlib.
-    from raykt.report import answers, cohorts, figures, gate, nights, quality, record, reliance, tomorrow
+    from raykt.report import (
+        answers,
+        cohorts,
+        content,
+        figures,
+        gate,
+        nights,
+        quality,
+        record,
+        reliance,
+        tomorrow,
+    )
 
     in_time = in_time_of(manifest, in_time_metrics)
     with figures.style():
@@ -36,6 +47,7 @@ def render(
             *cohorts.sections(evaluation, manifest),
             quality.calibration(evaluation, manifest),
             *gate.sections(evaluation, manifest),
+            *content.sections(manifest),
             *nights.sections(manifest, earlier),
             record.data(manifest),
             record.training(evaluation, manifest),

@@ -98,6 +98,13 @@ class Location:
         """Replace the file. Readers see all of it or none."""
         self._put(data, exclusive=False)
 
+    def copy_from(self, source: "Location") -> None:
+        """Like `write`, with a file that is never held in memory."""
+        with tempfile.NamedTemporaryFile() as spool, source.open() as stream:
+            shutil.copyfileobj(stream, spool)
+            spool.flush()
+            self._put(Path(spool.name), exclusive=False)
+
     def create(self, data: bytes) -> bool:
         """Write the file unless it exists. Of several racing writers, exactly one gets True."""
         try:

@@ -57,6 +57,10 @@ class Term:
         return self.folder / "features"
 
     @property
+    def current(self) -> Location:
+        return self.folder / "current"
+
+    @property
     def runs(self) -> Location:
         return self.folder / "runs"
 

@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from raykt.predict import mastery, probabilities
+from raykt.mastery import mastery_table
+from raykt.predict import probabilities
+from tests.mastery.terms import run_models_of
 from tests.support.terms import histories_of, make_frame, saved_models, train_frame
 
 FRAME = make_frame().drop(columns="split")
@@ -43,8 +47,9 @@ def test_a_question_gets_what_the_same_attempt_would_and_changes_nothing_else(mo
         np.testing.assert_allclose(together[f"q{number}" + ids], alone[ids], atol=2e-3)
 
 
-def test_mastery_is_the_answer_to_a_question_on_the_skill(model):
-    table = next(mastery(model, histories_of(FRAME))).to_pandas()
+def test_p_in_the_mastery_table_is_the_answer_to_a_question_on_the_skill(model):
+    models = run_models_of(histories_of(FRAME), model)
+    table = next(mastery_table(models, histories_of(FRAME))).to_pandas()
     rows = FRAME.assign(skill_id=FRAME["skill_id"].str.split("~~")).explode("skill_id")
     practised = rows.groupby(["student_id", "skill_id"]).agg(attempts=("unit", "size"), unit=("unit", "last"))
     assert table.set_index(["student_id", "skill_id"])["attempts"].equals(practised["attempts"])
@@ -58,7 +63,7 @@ def test_mastery_is_the_answer_to_a_question_on_the_skill(model):
     record = FRAME.groupby("student_id")["correct"].mean()
     assert table.groupby("student_id")["p"].mean().corr(record) > 0.7
 
-    everything = next(mastery(model, histories_of(FRAME), all_skills=True)).to_pandas()
+    everything = next(mastery_table(replace(models, all_skills=True), histories_of(FRAME))).to_pandas()
     assert len(everything) == 120 * 5
     np.testing.assert_allclose(everything.loc[everything["attempts"] > 0, "p"], table["p"], atol=1e-5)
 

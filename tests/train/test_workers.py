@@ -11,10 +11,12 @@ from sklearn.metrics import roc_auc_score
 from raykt import cluster
 from raykt.config.train import TrainConfig
 from raykt.errors import StoreError
-from raykt.predict import fold_probabilities, mastery
+from raykt.mastery import mastery_table
+from raykt.predict import fold_probabilities
 from raykt.store import Location
 from raykt.train import HERE, on_ray, place
 from raykt.train.shards import divide
+from tests.mastery.terms import run_models_of
 from tests.support.terms import histories_of, make_frame, saved_models, train_frame
 
 
@@ -52,7 +54,8 @@ def test_blocks_built_by_ray_tasks_give_what_one_process_gives(ray_session, tmp_
     frame, work = make_frame(), Location.of(tmp_path)
     whole = train_frame(frame, ["dkt/rl"])
     model = saved_models(whole)["dkt/rl"]
-    (expected,) = mastery(model, histories_of(frame))
+    models = run_models_of(histories_of(frame), model)
+    (expected,) = mastery_table(models, histories_of(frame))
 
     monkeypatch.setattr("raykt.features.histories.BLOCK_ROWS", 100)
     capacity = cluster.connect(work)
@@ -67,7 +70,7 @@ def test_blocks_built_by_ray_tasks_give_what_one_process_gives(ray_session, tmp_
         "dkt-rl.served.setting0",
     ]  # the features are gone
 
-    blocks = list(mastery(model, histories_of(frame), map_tasks=map_tasks))
+    blocks = list(mastery_table(models, histories_of(frame), map_tasks=map_tasks))
     assert len(blocks) > 10
     assert pa.concat_tables(blocks).drop_columns("p").equals(expected.drop_columns("p"))
     np.testing.assert_allclose(pa.concat_tables(blocks)["p"], expected["p"], atol=1e-5)
