@@ -10,7 +10,7 @@ from raykt.store import Manifest
 
 QUESTION = "Can you act on tomorrow's predictions?"
 CHANCE_AUC = 0.5
-SINGLE_STUDENT_AUC = 0.7  # the usual floor for decisions about one person; the whole interval must clear it
+SINGLE_STUDENT_AUC = 0.7  # a rule of thumb for choices of low stakes; the whole interval must clear it
 NOTABLE_BIAS = 0.03  # between the predicted and the observed share of right answers
 MANY_NEW = 0.25  # of the attempts
 WAIT = "Do not act on them yet. Read this page again when more students have practised."
@@ -43,7 +43,7 @@ def _fitness(overall: CohortScore, knows_students: bool) -> tuple[str, str, str]
     if auc.high < SINGLE_STUDENT_AUC:
         return "For groups, but not for single students.", "unsure", for_groups
     if auc.low < SINGLE_STUDENT_AUC:
-        return "For groups. For single students it is too close to call.", "unsure", for_groups
+        return "For groups. Not shown to suit single students.", "unsure", for_groups
     if not knows_students:
         return "For groups. They are not shown to know more than how hard each item is.", "unsure", for_groups
     use = "Use them to choose practice or offer help, never to grade. Recheck each week."

@@ -108,7 +108,7 @@ def test_the_model_in_use(promote, champion, verdict):
     ("students", "how", "verdict"),
     [
         (1000, {"signal": 1.5}, "Yes, to guide single students."),
-        (1000, {"signal": 0.8}, "For groups. For single students it is too close to call."),
+        (1000, {"signal": 0.8}, "For groups. Not shown to suit single students."),
         (1000, {"signal": 0.5}, "For groups, but not for single students."),
         (1000, {"signal": 1.5, "stretch": 2.35}, "Not yet. They are not clearly better than a plain guess."),
         (1000, {"signal": 1.5, "stretch": 5}, "No. They did not beat a plain guess."),
