@@ -7,6 +7,7 @@ from raykt.features.families import FAMILIES
 from raykt.features.featurizer import FeatureNames, Featurizer
 from raykt.features.histories import Histories, with_rows
 from raykt.features.item_news import with_item_news
+from raykt.features.label_index import LabelIndex
 from raykt.features.logistic import fit_logistic, probability
 from raykt.features.model_inputs import ModelInputs, join_inputs
 from raykt.features.running_sums import RunningSums, number_pairs, ranges
@@ -19,6 +20,7 @@ __all__ = [
     "FeatureNames",
     "Featurizer",
     "Histories",
+    "LabelIndex",
     "ModelInputs",
     "RunningSums",
     "as_carried",

@@ -5,42 +5,48 @@ from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from raykt.features import Histories, join_terms, with_item_news
+from raykt.features import Histories, numbers, with_item_news, with_rows
 from raykt.predict.answer import fold_probabilities, probabilities
+from raykt.predict.join import Joined, join, with_scores
+from raykt.predict.kept import Kept
 from raykt.predict.saved import SavedModel
-from raykt.schema import Flags, Floats, TaskMap, answer_times, is_carried, student_index
+from raykt.schema import Flags, Floats, Ints, TaskMap, answer_times, student_index
 
 
 @dataclass(frozen=True)
 class Extended:
     histories: Histories  # with the items' news
-    is_given: Flags  # the other rows are the run's own
+    given_rows: Ints  # where each given row stands. The other rows are the run's own
     is_later: Flags  # the row came after the model's data ended, or is a question
+
+    @property
+    def is_given(self) -> Flags:
+        return np.bincount(self.given_rows, minlength=len(self.is_later)) > 0
 
 
 def extend(model: SavedModel, kept: Histories | None, given: Histories, news: bool = True) -> Extended:
-    """`kept` is the run's history. A returning student's rows from the term before come first."""
-    histories, learned = given, np.zeros(len(given.attempts), bool)
-    if kept is not None:
-        students = pc.unique(given.attempts["student_id"].cast(pa.string()))
-        known = kept.take(np.flatnonzero(pc.is_in(kept.attempts["student_id"], students).to_numpy()))
-        carried = is_carried(known.attempts)
-        learned = pc.is_in(_row_keys(given.attempts), _row_keys(known.attempts).filter(~carried)).to_numpy()
-        if carried.any():
-            histories = join_terms(known.take(np.flatnonzero(carried)), given)
-    if model.data_end is not None:
-        time = answer_times(given.attempts)
-        learned = learned | (
-            given.attempts["correct"].is_valid().to_numpy() & np.isfinite(time) & (time <= model.data_end)
-        )
-    is_given = ~is_carried(histories.attempts)
-    is_later = is_given.copy()
-    is_later[is_given] = ~learned
-    if news and model.served is not None:
-        histories = Histories(with_item_news(histories.attempts, is_later), histories.scores)
-    return Extended(histories, is_given, is_later)
+    """`kept` is the run's history. Each given student gets all of theirs, and a repeated row counts once."""
+    joined, scores = join(kept and Kept(kept), given.attempts), given.scores
+    if scores is not None:
+        scores = with_rows(scores, joined.given_rows[scores["row"].to_numpy()])
+    return mark_later(model, with_scores(joined, scores), news)
+
+
+def mark_later(model: SavedModel, joined: Joined, news: bool = True) -> Extended:
+    histories, attempts = joined.histories, joined.histories.attempts
+    answered = attempts["correct"].is_valid().to_numpy()
+    is_later = np.zeros(len(attempts), bool)
+    is_later[joined.given_rows[~joined.is_repeat]] = True
+    if model.data_end is not None and (is_later & answered).any():
+        time = answer_times(attempts)
+        # A new row with no time follows the kept ones, whose times say nothing of it.
+        is_timed = np.bincount(student_index(attempts), is_later & answered & _has_time(attempts)) > 0
+        is_old = answered & np.isfinite(time) & (time <= model.data_end)
+        is_later &= ~(is_old & is_timed[student_index(attempts)])
+    if news and model.served is not None and (is_later & answered).any():
+        histories = Histories(with_item_news(attempts, is_later), histories.scores)
+    return Extended(histories, joined.given_rows, is_later)
 
 
 def later_probabilities(model: SavedModel, extended: Extended, map_tasks: TaskMap = starmap) -> Floats:
@@ -52,13 +58,14 @@ def later_probabilities(model: SavedModel, extended: Extended, map_tasks: TaskMa
 def given_probabilities(model: SavedModel, extended: Extended) -> Floats:
     """A given row that the model has learned from gets a fold's answer, which is out of sample."""
     if model.served is None:
-        return fold_probabilities(model, extended.histories)[extended.is_given]
-    p = np.zeros(len(extended.is_given), np.float32)
+        return fold_probabilities(model, extended.histories)[extended.given_rows]
+    p = np.zeros(len(extended.is_later), np.float32)
     p[extended.is_later] = later_probabilities(model, extended)
     learned = extended.is_given & ~extended.is_later
-    histories, rows = _with_whole_students(extended.histories, learned)
-    p[learned] = fold_probabilities(model, histories)[rows]
-    return p[extended.is_given]
+    if learned.any():
+        histories, rows = _with_whole_students(extended.histories, learned)
+        p[learned] = fold_probabilities(model, histories)[rows]
+    return p[extended.given_rows]
 
 
 def _with_whole_students(histories: Histories, rows: Flags) -> tuple[Histories, Flags]:
@@ -68,5 +75,5 @@ def _with_whole_students(histories: Histories, rows: Flags) -> tuple[Histories, 
     return histories.of_students(students), rows[students[student]]
 
 
-def _row_keys(attempts: pa.Table) -> pa.ChunkedArray:
-    return pc.binary_join_element_wise(attempts["student_id"].cast(pa.string()), attempts["attempt_id"], "\0")
+def _has_time(attempts: pa.Table) -> Flags:
+    return ~np.isnan(numbers(attempts, "timestamp"))

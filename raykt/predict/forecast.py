@@ -16,7 +16,7 @@ from raykt.schema import TaskMap
 def forecast(model: SavedModel, kept: Histories, term: Histories, map_tasks: TaskMap = starmap) -> Forecast:
     """`kept` is what the model learned from. The answers are those that `predict` gives for `term`."""
     extended = extend(model, kept, term)
-    rows = np.flatnonzero(extended.is_later[extended.is_given])
+    rows = np.flatnonzero(extended.is_later[extended.given_rows])
     return Forecast(
         term.attempts,
         rows,
