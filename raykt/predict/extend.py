@@ -27,7 +27,7 @@ class Extended:
 
 def extend(model: SavedModel, kept: Histories | None, given: Histories, news: bool = True) -> Extended:
     """`kept` is the run's history. Each given student gets all of theirs, and a repeated row counts once."""
-    joined, scores = join(kept and Kept(kept), given.attempts), given.scores
+    joined, scores = join(Kept(kept) if kept else None, given.attempts), given.scores
     if scores is not None:
         scores = with_rows(scores, joined.given_rows[scores["row"].to_numpy()])
     return mark_later(model, with_scores(joined, scores), news)
