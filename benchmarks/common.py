@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,9 +22,9 @@ def read_set(data: Path, name: str) -> pa.Table:
 def train_here(
     histories: Histories, names: list[str], sets: Iterable[str] = (), file: str | None = None
 ) -> Trained:
-    """The pipeline's training stage, on one thread of this process."""
+    """The pipeline's training of the models that are scored, on one thread of this process."""
     config = load_config(file, list(sets))
-    split = split_students(histories.attempts, config.train.split)
+    split = replace(split_students(histories.attempts, config.train.split), serves=False)
     with tempfile.TemporaryDirectory() as work:
         return train(histories, split, names, config.train, config.seed, Location.of(work), HERE)
 

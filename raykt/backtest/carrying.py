@@ -14,6 +14,7 @@ from raykt.train import is_clear_gain, row_losses
 
 LATER_SHARE = 0.3  # of the term's attempts, on which the two are tried
 RELATED_SHARE = 0.5  # of them, by a returning student or on a known item
+UNRELATED_ERRORS = 2.5  # standard errors: an unrelated term has little to give, and can do much harm
 
 
 def histories_to_learn_from(
@@ -39,7 +40,7 @@ def histories_to_learn_from(
             student_index(term.attempts)[alone.rows],
         )
         gain = row_losses(alone.p, correct) - row_losses(together.p, correct)
-        keep = not is_clear_gain(-gain, student) if keep else is_clear_gain(gain, student)
+        keep = not is_clear_gain(-gain, student) if keep else is_clear_gain(gain, student, UNRELATED_ERRORS)
     if not keep:
         say("The term before does not help to predict this one, so the models learn from this one alone.")
     return join_terms(carried, term) if keep else term
@@ -47,7 +48,8 @@ def histories_to_learn_from(
 
 def _are_related(term: pa.Table, carried: pa.Table) -> bool:
     shared = np.zeros(len(term), bool)
-    for name in {"student_id", "item_id"} & set(term.column_names) & set(carried.column_names):
+    asked = "item_id" if "item_id" in term.column_names else "skill_id"
+    for name in {"student_id", asked} & set(term.column_names) & set(carried.column_names):
         known = pc.unique(carried[name]).cast(pa.string()).drop_null()
         shared |= pc.is_in(term[name], known).to_numpy()
     return bool(shared.mean() >= RELATED_SHARE)

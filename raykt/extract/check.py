@@ -11,7 +11,7 @@ from raykt.extract import revision
 from raykt.extract.case import KEY, PROBE, Case
 from raykt.extract.choose import choose_judge
 from raykt.extract.engines import ENGINES
-from raykt.extract.index import Contexts, Work
+from raykt.extract.index import Problems, Work
 from raykt.extract.judge import Judge
 from raykt.extract.pool import pool_size, score_on_ray
 from raykt.extract.scorer import load_engine
@@ -40,7 +40,7 @@ def score_sample_on_ray(judge: Judge, config: Config) -> None:
     """Through a run's own pool, so that the actor gets the same node, GPUs and environment."""
     zero = np.zeros(1, np.int64)
     keys = np.array([PROBE.key], KEY)
-    work = _SampleWork([], config.ingest, zero, keys, zero, zero, Contexts(zero, zero, [""]))
+    work = _SampleWork([], config.ingest, zero, keys, zero, zero, Problems(zero, zero, [""]))
     (outcome,) = score_on_ray(work, judge, config)
     if failure := outcome.failures[0]:
         raise RayktError(f"The {judge.engine} engine cannot score with {judge.model}: {failure}.")

@@ -40,7 +40,7 @@ class Index:
 
 
 @dataclass(frozen=True)
-class Contexts:
+class Problems:
     """The unit and problem of each of some attempts, as indices into their distinct texts."""
 
     unit: Ints
@@ -48,7 +48,7 @@ class Contexts:
     texts: list[str]
 
     @classmethod
-    def of(cls, attempts: pa.Table) -> "Contexts":
+    def of(cls, attempts: pa.Table) -> "Problems":
         texts = [""]
 
         def column(name: str, otherwise: Ints) -> Ints:
@@ -64,8 +64,8 @@ class Contexts:
         texts[:] = [text.replace(SKILL_SEPARATOR, ", ") for text in texts]
         return cls(column("unit", skills), column("item_text", nothing), texts)
 
-    def take(self, rows: Ints) -> "Contexts":
-        return Contexts(self.unit[rows], self.problem[rows], self.texts)
+    def take(self, rows: Ints) -> "Problems":
+        return Problems(self.unit[rows], self.problem[rows], self.texts)
 
     def __getitem__(self, row: int) -> tuple[str, str]:
         return self.texts[self.unit[row]], self.texts[self.problem[row]]
@@ -74,7 +74,7 @@ class Contexts:
 def index_dialogues(
     files: list[File], attempts: pa.Table, config: IngestConfig, tally: "ingest.DialogueTally"
 ) -> Index:
-    problems = Contexts.of(attempts)
+    problems = Problems.of(attempts)
     keys, places, ends = bytearray(), array("q"), array("d")
     for file, ordinal, row, dialogue in ingest.matched_dialogues(files, attempts, config, tally):
         keys += Case(*problems[row], dialogue.turns).key
@@ -95,7 +95,7 @@ class Work:
     keys: np.ndarray
     file: Ints
     ordinal: Ints
-    problems: Contexts
+    problems: Problems
 
     @classmethod
     def of(
@@ -103,7 +103,7 @@ class Work:
     ) -> "Work":
         at = index.first[slots]
         at = at[np.lexsort((index.ordinal[at], index.file[at]))]
-        slots, problems = index.slot[at], Contexts.of(attempts).take(index.row[at])
+        slots, problems = index.slot[at], Problems.of(attempts).take(index.row[at])
         return cls(files, config, slots, index.keys[slots], index.file[at], index.ordinal[at], problems)
 
     def take(self, at: Ints) -> "Work":

@@ -1,6 +1,6 @@
 """Scoring on Ray Data: one task streams the unscored dialogues to a pool of actors, each with an engine.
 
-A block is one row, which holds one pickled batch or outcome. Ray then neither merges nor splits batches,
+A block is one row, which holds one pickled batch or its scores. Ray then neither merges nor splits batches,
 a retried task gives the same blocks, and no schema or sample of the words can reach its logs.
 """
 
@@ -25,7 +25,7 @@ from raykt.errors import RayktError
 from raykt.extract.engines import ENGINES
 from raykt.extract.index import Work
 from raykt.extract.judge import Judge
-from raykt.extract.scorer import EngineDownError, Outcome, load_engine, score_batch
+from raykt.extract.scorer import BatchScores, EngineDownError, load_engine, score_batch
 from raykt.store import Location
 
 QUEUED_BYTES = 4_000_000  # for each actor
@@ -44,8 +44,8 @@ def pool_size(judge: Judge, config: Config, dialogues: int) -> int:
     return min(wanted, capacity.fits(CPU=needs.cpus, GPU=needs.gpus), config.extract.max_actors or wanted)
 
 
-def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[Outcome, None, None]:
-    """Each slot's outcome, once.
+def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[BatchScores, None, None]:
+    """Each slot's scores, once.
 
     Ray replaces a dead actor and drops its batches. They go round again in smaller batches, until a
     dialogue that kills its actor stands alone.
@@ -60,22 +60,22 @@ def score_on_ray(work: Work, judge: Judge, config: Config) -> Generator[Outcome,
             size = 1 if retry == settings.retries else math.ceil(min(size, len(work.slots)) / 8)
         pending = np.zeros(work.slots.max() + 1, bool)
         pending[work.slots] = True
-        with closing(_score_round(work, judge, settings, most_actors, size, retry)) as outcomes:
-            for outcome in outcomes:
-                if pending[outcome.slots].all():  # Ray repeats a task whose output it lost with a node
-                    pending[outcome.slots] = False
-                    yield outcome
+        with closing(_score_round(work, judge, settings, most_actors, size, retry)) as batches:
+            for scored in batches:
+                if pending[scored.slots].all():  # Ray repeats a task whose output it lost with a node
+                    pending[scored.slots] = False
+                    yield scored
         work = work.take(np.flatnonzero(pending[work.slots]))
         if not (left := len(work.slots)):
             return
     values = np.full((left, len(judge.items)), np.nan, np.float32)
     failure = "the actor died on each try; look for a want of memory in Ray's logs"
-    yield Outcome(work.slots, values, np.zeros(left, bool), [failure] * left, Counter())
+    yield BatchScores(work.slots, values, np.zeros(left, bool), [failure] * left, Counter())
 
 
 def _score_round(
     work: Work, judge: Judge, settings: ExtractConfig, most_actors: int, size: int, retry: int
-) -> Generator[Outcome, None, None]:
+) -> Generator[BatchScores, None, None]:
     needs, batches = ENGINES[judge.engine].needs(settings), math.ceil(len(work.slots) / size)
     actors = min(most_actors, batches)
     spares_gpu_nodes = cluster.capacity().can_spare_gpu_nodes(1, CPU=needs.cpus, GPU=needs.gpus)
@@ -110,10 +110,10 @@ def _score_round(
     try:
         with cluster.run_fixed_pool(dataset, _Scorer) as blocks:
             for block in blocks:
-                if isinstance(outcome := _content(block), RayktError):
-                    raise outcome
+                if isinstance(scored := _content(block), RayktError):
+                    raise scored
                 answered = True
-                yield outcome
+                yield scored
     except ray.data.exceptions.ExecutionTimeoutError:
         raise RayktError(
             f"No dialogue was scored for {context.execution_no_progress_timeout_s / 60:g} minutes. "

@@ -22,7 +22,7 @@ class EngineDownError(RayktError):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BatchScores:
     slots: Ints
     values: Floats  # [slots, items], NaN where the dialogue failed
     shortened: Flags
@@ -49,7 +49,7 @@ def load_engine(judge: Judge, settings: ExtractConfig) -> Engine:
     return engine
 
 
-def score_batch(engine: Engine, batch: CaseBatch) -> Outcome:
+def score_batch(engine: Engine, batch: CaseBatch) -> BatchScores:
     verdicts = _verdicts(engine, batch.cases)
     if all(verdict.scores is None for verdict in verdicts):
         _require_alive(engine)
@@ -61,10 +61,10 @@ def score_batch(engine: Engine, batch: CaseBatch) -> Outcome:
     tokens, engine.tokens = engine.tokens, Counter()
     failures = [verdict.failure for verdict in verdicts]
     refused = [slot for slot, verdict in zip(batch.slots, verdicts, strict=True) if verdict.refused]
-    return Outcome(np.array(batch.slots), values, shortened, failures, tokens, refused)
+    return BatchScores(np.array(batch.slots), values, shortened, failures, tokens, refused)
 
 
-def score_here(work: Work, judge: Judge, settings: ExtractConfig) -> Generator[Outcome, None, None]:
+def score_here(work: Work, judge: Judge, settings: ExtractConfig) -> Generator[BatchScores, None, None]:
     with closing(load_engine(judge, settings)) as engine:
         size = settings.batch_dialogues or engine.needs(settings).batch_dialogues
         for batch in work.batches(size, judge.max_dialogue_bytes):

@@ -13,7 +13,7 @@ from raykt.errors import RayktError
 from raykt.extract import cache
 from raykt.extract.index import Index
 from raykt.extract.judge import Judge
-from raykt.extract.scorer import Outcome
+from raykt.extract.scorer import BatchScores
 from raykt.schema import Flags, Ints
 from raykt.store import Location
 
@@ -46,16 +46,16 @@ class ScoreSheet:
     def refused(self) -> int:
         return int(self.dialogues[self.is_refused].sum())
 
-    def fill(self, outcomes: Generator[Outcome, None, None], total: int) -> None:
+    def fill(self, batches: Generator[BatchScores, None, None], total: int) -> None:
         saved_at = time.monotonic()
-        with console.progress("Scoring dialogues", total) as advance, closing(outcomes):
+        with console.progress("Scoring dialogues", total) as advance, closing(batches):
             try:
-                for outcome in outcomes:
-                    self._enter(outcome)
+                for scored in batches:
+                    self._enter(scored)
                     if time.monotonic() - saved_at >= SAVE_EVERY_S:
                         self._save_scores()
                         saved_at = time.monotonic()
-                    advance(len(outcome.slots))
+                    advance(len(scored.slots))
             finally:
                 self._save_scores()
                 self._save_refusals()
@@ -72,23 +72,23 @@ class ScoreSheet:
     def _has_scores(self) -> Flags:
         return ~np.isnan(self.values[:, 0])
 
-    def _enter(self, outcome: Outcome) -> None:
-        self.values[outcome.slots] = outcome.values
-        self.tokens += outcome.tokens
-        self.is_refused[outcome.refused_slots] = True
-        for slot, shortened, failure in zip(outcome.slots, outcome.shortened, outcome.failures, strict=True):
+    def _enter(self, scored: BatchScores) -> None:
+        self.values[scored.slots] = scored.values
+        self.tokens += scored.tokens
+        self.is_refused[scored.refused_slots] = True
+        for slot, shortened, failure in zip(scored.slots, scored.shortened, scored.failures, strict=True):
             if not failure:
                 self.shortened[slot] = shortened
                 self.unsaved.append(slot)
             elif not self.is_refused[slot]:
                 self.failures[failure] += int(self.dialogues[slot])
         most_failed, most_refused = self.settings.max_failed_share, self.settings.max_refused_share
-        if any(outcome.failures) and self.failures.total() > most_failed * self.dialogues.sum():
+        if any(scored.failures) and self.failures.total() > most_failed * self.dialogues.sum():
             raise RayktError(
                 f"{self._failures_in_words()} That is over the {most_failed * 100:g}% that "
                 "`extract.max_failed_share` allows. Mend the cause and run again: the scores so far are kept."
             )
-        if outcome.refused_slots and self._too_many_refused():
+        if scored.refused_slots and self._too_many_refused():
             raise RayktError(
                 f"{self._refusals_in_words()} That is over the {most_refused * 100:g}% that "
                 "`extract.max_refused_share` allows. Loosen the filter, or choose another endpoint, and run "

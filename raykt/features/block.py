@@ -15,7 +15,7 @@ from raykt.features.vocabulary import LEVELS, RowLabels, Vocabulary
 from raykt.schema import Flags, Floats, Ints, is_carried, student_index, student_starts
 
 if TYPE_CHECKING:
-    from raykt.features.families.difficulty import Difficulty, Estimate
+    from raykt.features.families.difficulty import Difficulty, DifficultyEstimate
 
 
 class Block:
@@ -55,7 +55,7 @@ class Block:
         return self.vocabulary.embedding["item_id"][self.item]
 
     @cached_property
-    def estimate(self) -> "Estimate":
+    def estimate(self) -> "DifficultyEstimate":
         return self.difficulty.estimate(self)
 
     @cached_property

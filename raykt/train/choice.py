@@ -4,7 +4,7 @@ import numpy as np
 
 from raykt.schema import REFERENCE, Floats, Ints, Scored, student_index
 
-LEAST_GAIN_NATS = 0.0005  # for each attempt, beyond one standard error
+LEAST_GAIN_NATS = 0.0005  # for each attempt, beyond its error
 
 
 def choose_model(validation: Scored) -> str:
@@ -27,11 +27,11 @@ def row_losses(p: Floats, correct: Ints) -> Floats:
     return -np.log(np.where(correct == 1, p, 1 - p), dtype=np.float64)
 
 
-def is_clear_gain(gain: Floats, student: Ints) -> bool:
+def is_clear_gain(gain: Floats, student: Ints, standard_errors: float = 1) -> bool:
     """`gain` is in nats, for each row. The error is that of resampling students."""
     students, index = np.unique(student, return_inverse=True)
     if len(students) < 2:
         return False
     deviations = np.bincount(index, gain - gain.mean())
     standard_error = np.sqrt(np.sum(deviations**2) * len(students) / (len(students) - 1)) / len(gain)
-    return bool(gain.mean() - standard_error > LEAST_GAIN_NATS)
+    return bool(gain.mean() - standard_errors * standard_error > LEAST_GAIN_NATS)

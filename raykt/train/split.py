@@ -22,10 +22,15 @@ class Split:
     hashes: NDArray[np.uint64]
     scored_in: Ints  # the fold that scores the student, or -1
     validates: Flags
+    serves: bool = True  # a model of every student is trained too. A benchmark of the folds needs none
 
     @property
     def folds(self) -> list[int]:
         return [int(fold) for fold in np.unique(self.scored_in) if fold >= 0]
+
+    @property
+    def trained_folds(self) -> list[int]:
+        return self.folds + [SERVED] * self.serves
 
     def sides(self, fold: int) -> dict[str, Flags]:
         """The students who train, validate and are scored in this fold. SERVED scores no one."""

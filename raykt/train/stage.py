@@ -56,7 +56,7 @@ def train(
     runner: Runner,
 ) -> Trained:
     """Trials whose results are already in `work` are not run again."""
-    fewest = min(int(split.sides(fold)["train"].sum()) for fold in (*split.folds, SERVED))
+    fewest = min(int(split.sides(fold)["train"].sum()) for fold in split.trained_folds)
     if fewest < runner.workers:
         raise InputError(
             f"{fewest} training students cannot occupy {runner.workers} workers. Lower train.workers."
@@ -69,7 +69,7 @@ def train(
             fold: prepare_fold(
                 inputs, split.sides(fold), families, runner.workers, features / str(fold), runner.map_tasks
             )
-            for fold in (*split.folds, SERVED)
+            for fold in split.trained_folds
         }
         results, reused = _best_results(folds, names, config, seed, work, runner)
     finally:

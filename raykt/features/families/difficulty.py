@@ -17,7 +17,7 @@ CALIBRATION_RIDGE = 10.0
 
 
 @dataclass(frozen=True)
-class Estimate:
+class DifficultyEstimate:
     """For each row. A higher effect is an easier attempt."""
 
     logit: Floats
@@ -60,7 +60,7 @@ class Difficulty(Family):
             usual_item_variance=float(np.mean(1 / (information + 1 / rasch.item_variance))),
         )
 
-    def estimate(self, block: Block) -> Estimate:
+    def estimate(self, block: Block) -> DifficultyEstimate:
         effect = {level: block.labels[level].mean_of(self.effects[level], block.fit) for level in LEVELS}
         information = block.labels["item_id"].mean_of(self.item_information, block.fit)
         if self.item_drift is not None:
@@ -73,7 +73,7 @@ class Difficulty(Family):
             logit += shift
             effect["item_id"] += shift
             information += further_information
-        return Estimate(
+        return DifficultyEstimate(
             logit, effect["skill_id"], effect["item_id"], (1 + information * self.item_variance) ** -0.5
         )
 
