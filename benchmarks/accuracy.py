@@ -36,6 +36,17 @@ def _rows(label: str, attempts: pa.Table, config: str | None = None) -> Iterator
         ]
 
 
+def _sources_of_accuracy(data: Path, names: list[str]) -> Iterator[list[str]]:
+    def auc(attempts: pa.Table, *sets: str) -> str:
+        test = train_here(Histories(attempts), ["dkt/baseline"], sets).test
+        return f"{roc_auc_score(test.attempts['correct'], test.p['dkt/baseline']):.4f}"
+
+    no_network = "train.model.epochs=1", "train.model.learning_rate=1.0e-12"
+    for name in names:
+        attempts = read_set(data, name)
+        yield [f"`{name}`", auc(attempts, *no_network), auc(attempts)]
+
+
 def _copies(attempts: pa.Table) -> Flags:
     """The training students who repeat a test student's record: most of its items, with its answers."""
     student, item = student_index(attempts), codes(attempts["item_id"])[0]
@@ -80,6 +91,7 @@ def main() -> None:
     args = parser.parse_args()
     header = ["data", "backbone", "AUC (95% interval)", "first five", "ACC", "ECE", "item alone", "CPU s"]
     print_table(header, _all_rows(args.data, args.sets))
+    print_table(["data", "the regression alone", "with DKT"], _sources_of_accuracy(args.data, args.sets))
 
 
 if __name__ == "__main__":
