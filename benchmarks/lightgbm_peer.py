@@ -1,8 +1,7 @@
 """A LightGBM model with the information that raykt has when it predicts in time. Needs `lightgbm`.
 
 Every row's features, in training as in scoring, come from what was known when it began. So the trees learn
-from each term how far to trust an item that few have answered. They start from the item's rate, and are held
-to the obvious directions: without those two, they do clearly worse on a small term.
+from each term how far to trust an item that few have answered.
 """
 
 import lightgbm
@@ -62,24 +61,36 @@ def features(attempts: pa.Table) -> pd.DataFrame:
 
 
 def predict(features: pd.DataFrame, attempts: pa.Table, cut_s: float, asked: Ints) -> Floats:
-    """Trains on all attempts before the cut. The latest fifth of them first chooses the number of rounds."""
+    """Trains on all attempts before the cut. The latest fifth of them first chooses the setup and the rounds.
+
+    Free trees suit a large term. In a small one they do better if they start from the item's rate, and are
+    held to the obvious directions.
+    """
     times, correct = answer_times(attempts), numbers(attempts, "correct")
     earlier = np.flatnonzero(times < cut_s)
     earlier = earlier[np.argsort(times[earlier], kind="stable")]
     older, latest = np.split(earlier, [len(earlier) * 4 // 5])
 
-    settings = SETTINGS | {
-        "monotone_constraints": [int(any(word in name for word in RISING)) for name in features]
-    }
-    item_logit = logit(features["item_rate_now"].to_numpy(float))
+    def dataset(rows: Ints, offset: Floats) -> lightgbm.Dataset:
+        return lightgbm.Dataset(features.iloc[rows], correct[rows], init_score=offset[rows])
 
-    def dataset(rows: Ints) -> lightgbm.Dataset:
-        return lightgbm.Dataset(features.iloc[rows], correct[rows], init_score=item_logit[rows])
+    def trial(settings: dict, offset: Floats) -> lightgbm.Booster:
+        stopping = lightgbm.early_stopping(30, verbose=False)
+        return lightgbm.train(
+            settings, dataset(older, offset), MOST_ROUNDS, [dataset(latest, offset)], callbacks=[stopping]
+        )
 
-    stopping = lightgbm.early_stopping(30, verbose=False)
-    trial = lightgbm.train(settings, dataset(older), MOST_ROUNDS, [dataset(latest)], callbacks=[stopping])
-    model = lightgbm.train(settings, dataset(earlier), max(trial.best_iteration, FEWEST_ROUNDS))
-    return expit(item_logit[asked] + model.predict(features.iloc[asked], raw_score=True))
+    directions = [int(any(word in name for word in RISING)) for name in features]
+    setups = [
+        (SETTINGS, np.full(len(features), logit(correct[earlier].mean()))),
+        (SETTINGS | {"monotone_constraints": directions}, logit(features["item_rate_now"].to_numpy(float))),
+    ]
+    trials = [trial(*setup) for setup in setups]
+    best = int(np.argmin([each.best_score["valid_0"]["binary_logloss"] for each in trials]))
+    settings, offset = setups[best]
+    rounds = max(trials[best].best_iteration, FEWEST_ROUNDS)
+    model = lightgbm.train(settings, dataset(earlier, offset), rounds)
+    return expit(offset[asked] + model.predict(features.iloc[asked], raw_score=True))
 
 
 def _difficulty(rows: pd.DataFrame, attempts: pa.Table) -> dict[str, pd.Series]:
