@@ -1,55 +1,62 @@
 """The Python API: data frames in and out."""
 
 import os
-import uuid
 from collections.abc import Mapping
+from contextlib import nullcontext
 from datetime import datetime
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
-from raykt import console
+from raykt import cluster, console
 from raykt.config import Config, load_config
-from raykt.errors import InputError
-from raykt.ingest import Inputs
+from raykt.environment import LIBRARY_DEFAULTS
+from raykt.ingest import Frame, Inputs
 from raykt.mastery.service import mastery_frame
+from raykt.pipeline import run_pipeline
 from raykt.predict import Served, open_model, predict
-from raykt.store import File, Location, Term
+from raykt.store import File, Term
 
 
 class Model:
-    """A trained model, held in memory. Get one from `raykt.load`."""
+    """A trained model and its students' histories, held in memory. Get one from `raykt.load`."""
 
     def __init__(self, served: Served, config: Config) -> None:
         self._served, self._config = served, config
         self.run_id, self.name = served.run_id, served.model.name
+        if served.kept:
+            served.kept.build_indexes()
 
     def predict(self, attempts: pd.DataFrame, dialogues: pd.DataFrame | None = None) -> pd.DataFrame:
-        """`attempts` with `p`, `new_student`, `new_item` and `new_skill`. A blank `correct` is a question."""
-        folder = Location(f"memory:///{uuid.uuid4().hex}")  # frames take the same road as files, in memory
-        try:
-            has_dialogues = dialogues is not None and len(dialogues) > 0
-            inputs = Inputs(
-                _as_files(attempts, folder / "attempts"),
-                _as_files(dialogues, folder / "dialogues") if has_dialogues else [],
-            )
-            with console.quiet():
-                table, _ = predict(self._served, inputs, self._config)
-        finally:
-            folder.delete()
+        """`attempts` with `p`, `new_student`, `new_item` and `new_skill`. A blank `correct` is a question.
+
+        Empty `dialogues` say that the given attempts had none.
+        """
+        inputs = Inputs([Frame.from_pandas(attempts, "attempts")], _unless_empty(dialogues, "dialogues"))
+        with console.quiet():
+            table, _ = predict(self._served, inputs, self._config, no_dialogues=dialogues is not None)
         added = table.column_names[table.column_names.index("p") :]
         return attempts.assign(**{name: table[name].to_numpy() for name in added})
 
     def mastery(self, attempts: pd.DataFrame | None = None, at: datetime | str | None = None) -> pd.DataFrame:
         """The table of `mastery.parquet` at a time (by default the last attempt's), with further attempts."""
-        folder = Location(f"memory:///{uuid.uuid4().hex}")
-        try:
-            files = _as_files(attempts, folder / "attempts") if attempts is not None and len(attempts) else []
-            with console.quiet():
-                return mastery_frame(self._served, self._config, files, at)
-        finally:
-            folder.delete()
+        with console.quiet():
+            config = self._served.config_for(self._config)
+            return mastery_frame(self._served, config, _unless_empty(attempts, "attempts"), at)
+
+
+class Run(dict[str, Any]):
+    """How `raykt.run` ended: the keys of `raykt pipeline --json`."""
+
+    def __init__(self, summary: dict[str, Any], config: Config) -> None:
+        super().__init__(summary)
+        self.run_id: str = summary["run_id"]
+        self._config = config
+
+    def load(self, model: str | None = None) -> Model:
+        """This run's chosen model, or a named one, whether or not the run was promoted."""
+        term = Term.of(self._config.store, self._config.term)
+        return Model(open_model(term, self.run_id, model), self._config)
 
 
 def load(
@@ -62,22 +69,32 @@ def load(
     settings: Mapping[str, Any] | None = None,
 ) -> Model:
     """The term's champion, or a named run and model. `config` is a file; `settings` has dotted keys."""
-    flags = dict(settings or {}) | {"term": term, "store": store and os.fspath(store)}
-    loaded = load_config(config, flags=flags)
+    loaded = _config(config, settings, term=term, store=store and os.fspath(store))
     return Model(open_model(Term.of(loaded.store, loaded.term), run, model), loaded)
 
 
-def _as_files(frame: pd.DataFrame, place: Location) -> list[File]:
-    columns = {}
-    for name, column in frame.items():
-        try:
-            columns[str(name)] = pa.array(column, from_pandas=True)
-        except (pa.ArrowInvalid, pa.ArrowTypeError):
-            if column.map(pd.api.types.is_list_like).any():  # Arrow's message would quote the dialogue
-                raise InputError(
-                    f"{place.name}: column {name} mixes types. Give each row the same."
-                ) from None
-            columns[str(name)] = pa.array(column.astype("string"))  # such as 0, 1 and ""
-    file = Location(f"{place}.parquet")
-    file.write_table(pa.table(columns))
-    return file.files()
+def run(
+    term: str,
+    attempts: pd.DataFrame,
+    dialogues: pd.DataFrame | None = None,
+    *,
+    store: str | os.PathLike[str] | None = None,
+    after: str | None = None,
+    config: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    quiet: bool = True,
+) -> Run:
+    """`raykt pipeline`, on data frames. Unless `quiet`, it tells its progress on standard error."""
+    loaded = _config(config, settings, term=term, store=store and os.fspath(store), after=after)
+    inputs = Inputs([Frame.from_pandas(attempts, "attempts")], _unless_empty(dialogues, "dialogues"))
+    with console.quiet() if quiet else nullcontext(), cluster.environment_kept(LIBRARY_DEFAULTS):
+        return Run(run_pipeline(loaded, inputs).as_json(), loaded)
+
+
+def _config(file: str | None, settings: Mapping[str, Any] | None, **arguments: object) -> Config:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return load_config(file, flags=dict(settings or {}) | given)
+
+
+def _unless_empty(frame: pd.DataFrame | None, kind: str) -> list[File]:
+    return [] if frame is None or not len(frame) else [Frame.from_pandas(frame, kind)]

@@ -11,7 +11,7 @@ from raykt.config import Config
 from raykt.console import Stopwatch, say
 from raykt.evaluate import evaluate
 from raykt.extract import extract
-from raykt.ingest import read_attempts
+from raykt.ingest import Inputs, read_attempts
 from raykt.publish.current import keeping_current
 from raykt.publish.identity import fail_if_replaced, scores_dialogues
 from raykt.publish.lifecycle import (
@@ -98,6 +98,6 @@ def run_stages(run: PipelineRun) -> PipelineResult:
     return result
 
 
-def run_pipeline(config: Config) -> PipelineResult:
+def run_pipeline(config: Config, inputs: Inputs | None = None) -> PipelineResult:
     with keeping_current(Term.of(config.store, config.term)):
-        return run_unless_unchanged(config, run_stages)
+        return run_unless_unchanged(config, run_stages, inputs)

@@ -5,7 +5,18 @@ import sys
 from tests.support.environment import ROOT
 
 LAYERS = [
-    *["errors", "console", "schema", "spreadsheet", "store", "config", "cluster", "ingest", "simulate"],
+    *[
+        "errors",
+        "environment",
+        "console",
+        "schema",
+        "spreadsheet",
+        "store",
+        "config",
+        "cluster",
+        "ingest",
+        "simulate",
+    ],
     *[
         "evaluate",
         "report",

@@ -10,20 +10,8 @@ import sys
 import typer
 
 from raykt.cli import backtest, doctor, extract, mastery, pipeline, predict, runs, simulate, validate
+from raykt.environment import LIBRARY_DEFAULTS
 from raykt.errors import RayktError
-
-# Defaults for Ray and the model libraries, which read them on import.
-ENVIRONMENT = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it prints a C++ stack on SIGTERM
-    "RAY_AIR_NEW_OUTPUT": "0",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-    "TRANSFORMERS_VERBOSITY": "error",
-    "VLLM_NO_USAGE_STATS": "1",
-}
 
 app = typer.Typer(
     help="Knowledge tracing on Ray, with evidence from tutoring dialogues and reports by cohort.",
@@ -63,7 +51,7 @@ def main() -> None:
 
 def _set_up_process() -> None:
     """Settings for the whole process. The command line owns its process, and the Python API does not."""
-    for name, value in ENVIRONMENT.items():
+    for name, value in LIBRARY_DEFAULTS.items():
         os.environ.setdefault(name, value)
     # Each Ray library resets its own logger's level on import. Their failures reach us as exceptions.
     logging.disable(logging.CRITICAL)

@@ -47,7 +47,7 @@ def pipeline(
     flags |= {"train.backbones": backbone, "train.variants": variant, "train.trials": trials}
     with options.answering(as_json) as answer:
         result = run_pipeline(load_config(config, sets or (), flags))
-        answer(_as_json(result), _summary(result))
+        answer(result.as_json(), _summary(result))
     _fail_if_champion_is_damaged(result)
     if require_promotion and not _is_champion(result):
         raise Exit(NOT_PROMOTED)
@@ -74,7 +74,7 @@ def demo(
             name: str(inputs / name) for name in ("attempts", "dialogues")
         }
         result = run_pipeline(load_config(None, ["extract.engine=encoder", *(sets or ())], flags))
-        answer(_as_json(result), _summary(result))
+        answer(result.as_json(), _summary(result))
     _fail_if_champion_is_damaged(result)
 
 
@@ -86,20 +86,6 @@ def _fail_if_champion_is_damaged(result: "PipelineResult") -> None:
 
 def _is_champion(result: "PipelineResult") -> bool:
     return result.champion is not None and result.champion.run_id == result.manifest["run_id"]
-
-
-def _as_json(result: "PipelineResult") -> dict[str, Any]:
-    live = result.manifest.get("live")
-    return {
-        "live": live and {key: live[key] for key in ("attempts", "auc", "log_loss")},
-        "run": result.folder.uri,
-        "status": result.status,
-        "promoted": result.promoted,
-        "reason": result.reason,
-        "champion": result.champion and vars(result.champion),
-        "champion_damage": result.champion_damage,
-        "report": str(result.folder / "report.html"),
-    } | {key: result.manifest[key] for key in ("run_id", "chosen", "headline", "notes", "synthetic")}
 
 
 def _summary(result: "PipelineResult") -> str:

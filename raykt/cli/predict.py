@@ -9,10 +9,13 @@ from raykt.cli import options
 
 def predict(
     attempts: Annotated[
-        str, Option(metavar="URI", help="Histories, and questions: rows with blank `correct`.")
+        str, Option(metavar="URI", help="Questions (rows with a blank `correct`), and any new attempts.")
     ],
     out: Annotated[str, Option(metavar="FILE", help="A .csv or .parquet file: the given rows, with `p`.")],
-    dialogues: Annotated[str | None, Option(metavar="URI", help="The histories' dialogues.")] = None,
+    dialogues: Annotated[str | None, Option(metavar="URI", help="The new attempts' dialogues.")] = None,
+    no_dialogues: Annotated[
+        bool, Option("--no-dialogues", help="The new attempts had no dialogues.")
+    ] = False,
     term: options.Term = None,
     store: options.Store = None,
     run: Annotated[str | None, Option(help="A run's id. Default: the champion.")] = None,
@@ -42,8 +45,8 @@ def predict(
     from raykt.spreadsheet import to_csv
 
     with options.answering(as_json) as answer:
-        served = open_model(place, run, model)
-        table, read = predict(served, inputs, loaded)
+        served = open_model(place, run, model, in_memory=False)
+        table, read = predict(served, inputs, loaded, no_dialogues)
         if out.lower().endswith(".csv"):
             target.write(to_csv(table))
         else:

@@ -22,6 +22,9 @@ class LabelIndex:
         unknown = len(self.labels)
         return np.array([self._position.get(label, unknown) for label in wanted.to_pylist()], np.int32)
 
+    def build(self) -> None:
+        _ = self._position
+
     @cached_property
     def _position(self) -> dict[str, int]:
         return {label: position for position, label in enumerate(self.labels.to_pylist())}

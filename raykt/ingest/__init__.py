@@ -2,7 +2,9 @@
 
 from raykt.ingest.attempts import Attempts, read_attempts
 from raykt.ingest.attempts.cells import NO_SKILL
+from raykt.ingest.attempts.table import with_times_settled
 from raykt.ingest.dialogues import DialogueTally, matched_dialogues, stream_dialogues
+from raykt.ingest.files import Frame
 from raykt.ingest.find import Inputs, find_inputs
 from raykt.ingest.keys import fingerprint, nth
 from raykt.ingest.side_table import read_side_table
@@ -11,6 +13,7 @@ __all__ = [
     "NO_SKILL",
     "Attempts",
     "DialogueTally",
+    "Frame",
     "Inputs",
     "find_inputs",
     "fingerprint",
@@ -19,4 +22,5 @@ __all__ = [
     "read_attempts",
     "read_side_table",
     "stream_dialogues",
+    "with_times_settled",
 ]

@@ -13,7 +13,7 @@ from raykt.predict.carried import carried_for_training, carried_history
 from raykt.predict.extend import extend, later_probabilities
 from raykt.predict.forecast import forecast
 from raykt.predict.saved import SavedModel, load_model, save_models, served_in_memory, with_short_gaps_hidden
-from raykt.predict.service import Served, open_model, predict
+from raykt.predict.service import Served, join_given, open_model, predict
 
 __all__ = [
     "ALWAYS_TRAINED",
@@ -27,6 +27,7 @@ __all__ = [
     "forecast",
     "held_out_by",
     "inputs_of",
+    "join_given",
     "later_probabilities",
     "load_model",
     "open_model",

@@ -33,7 +33,7 @@ def from_repeats(both: pa.Table, given_columns: list[str], given: Ints, kept: In
 
 def from_items(both: pa.Table, rows: Ints, kept: Kept) -> pa.Table:
     """Blanks in these rows take the item's skills, unit and difficulty."""
-    if "item_id" not in kept.attempts.column_names:
+    if "item_id" not in kept.column_names:
         return both
     item, items = codes(both["item_id"])
     rows = rows[item[rows] >= 0]

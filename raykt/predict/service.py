@@ -1,33 +1,62 @@
 """Answering from a term's champion or a named run: what `raykt predict` and the Python API share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from raykt import cluster
 from raykt.config import Config
 from raykt.console import say
 from raykt.errors import DamagedError, InputError
-from raykt.extract import extract
 from raykt.features import Histories
-from raykt.ingest import Attempts, Inputs, read_attempts
+from raykt.ingest import Attempts, Inputs, with_times_settled
+from raykt.predict import refusals
 from raykt.predict.answer import NEW, held_out_by, unseen
-from raykt.predict.extend import extend, given_probabilities
+from raykt.predict.dialogues import score_dialogues, with_dialogues
+from raykt.predict.extend import given_probabilities, mark_later
+from raykt.predict.join import Joined, join, with_scores
+from raykt.predict.kept import Kept
+from raykt.predict.reading import given_columns, read_rows, settings_of_run
 from raykt.predict.saved import SavedModel, load_model
-from raykt.schema import student_starts
-from raykt.store import Term, champion, damaged_run_error, manifest_of, model_of, read_history
+from raykt.schema import is_carried, student_index
+from raykt.store import (
+    File,
+    Location,
+    Manifest,
+    StoredHistory,
+    Term,
+    champion,
+    damaged_run_error,
+    manifest_of,
+    model_of,
+    read_history,
+)
 
 
 @dataclass(frozen=True)
 class Served:
     run_id: str
     model: SavedModel
-    history: Histories | None  # format 2 kept none
-    synthetic: bool
+    kept: Kept | None  # format 2 kept no history
+    manifest: Manifest
+
+    @property
+    def history(self) -> Histories | None:
+        return self.kept.histories if self.kept else None
+
+    @property
+    def synthetic(self) -> bool:
+        return self.manifest["synthetic"]
+
+    def config_for(self, config: Config) -> Config:
+        """With the `ingest` settings that the run was read with, where the caller has set none."""
+        if self.kept is None:
+            return config
+        return config.model_copy(update={"ingest": settings_of_run(config.ingest, self.manifest, self.kept)})
 
 
-def open_model(term: Term, run: str | None, name: str | None) -> Served:
+def open_model(term: Term, run: str | None, name: str | None, in_memory: bool = True) -> Served:
+    """Unless it is `in_memory`, the history stays in the store, and a call reads what it needs of it."""
     if run is None:
         current = champion(term)
         if current is None:
@@ -39,34 +68,84 @@ def open_model(term: Term, run: str | None, name: str | None) -> Served:
     manifest = manifest_of(term, run)
     folder = term.runs / manifest["run_id"]
     try:
-        model, history = load_model(folder / "models", model_of(manifest, name)), read_history(folder)
+        model = load_model(folder / "models", model_of(manifest, name))
+        kept = None if manifest["format"] == 2 else _open_history(folder, manifest, in_memory)
     except DamagedError as error:
         raise damaged_run_error(term, manifest["run_id"], str(error)) from None
-    return Served(manifest["run_id"], model, history and Histories(*history), manifest["synthetic"])
+    return Served(manifest["run_id"], model, kept, manifest)
 
 
-def predict(served: Served, inputs: Inputs, config: Config) -> tuple[pa.Table, Attempts]:
-    """The given rows, with `p` and flags for what the model has not met. A row set aside has nulls there."""
-    model, attempts = served.model, read_attempts(inputs.attempts, config.ingest, questions=True)
-    table, scores = attempts.table, None
-    if model.judge is not None and inputs.dialogues:
-        with cluster.session():
-            scores = extract(
-                inputs.dialogues, table, config, judge=model.judge, where="auto", cache=False
-            ).scores
+def _open_history(folder: Location, manifest: Manifest, in_memory: bool) -> Kept:
+    had_item_text = any("item_text" in file["columns"] for file in manifest["data"]["files"])
+    try:
+        if not in_memory:
+            return Kept(StoredHistory(folder), had_item_text)
+        if history := read_history(folder):
+            return Kept(Histories(*history), had_item_text)
+    except FileNotFoundError:
+        pass
+    raise DamagedError(f"{folder}/history is missing.")
+
+
+def predict(
+    served: Served, inputs: Inputs, config: Config, no_dialogues: bool = False
+) -> tuple[pa.Table, Attempts]:
+    """The given rows, with `p` and flags for what the model has not met. A row set aside has nulls there.
+
+    `no_dialogues` is the caller's word that the given answers had none.
+    """
+    model = served.model
+    attempts, joined = join_given(served, inputs.attempts, config)
+    if model.judge is None:
+        if inputs.dialogues:
+            say(f"{model.name} does not use dialogues, so they were not read.")
+    elif served.kept is None:
+        if inputs.dialogues:
+            joined = with_scores(
+                joined, score_dialogues(model.judge, inputs.dialogues, attempts.table, config)
+            )
+        else:
+            say(f"No dialogues were given. {model.name} answers better with them.")
     elif inputs.dialogues:
-        say(f"{model.name} does not use dialogues, so they were not read.")
-    elif model.judge is not None:
-        say(f"No dialogues were given. {model.name} answers better with them.")
+        lacks_text = "item_text" not in given_columns(attempts)
+        settings = served.config_for(config)
+        joined = with_dialogues(model.judge, served.kept, joined, inputs.dialogues, settings, lacks_text)
+    elif not no_dialogues:
+        refusals.refuse_missing_dialogues(model, attempts, joined)
+
+    table, rows = joined.histories.attempts, joined.given_rows
     answers = {
-        "p": given_probabilities(model, extend(model, served.history, Histories(table, scores))),
-        "new_student": np.repeat(held_out_by(model, table) == NEW, np.diff(student_starts(table))),
-        "new_item": unseen(model, table, "item_id"),
-        "new_skill": unseen(model, table, "skill_id"),
-    } | ({"synthetic_model": np.ones(len(table), bool)} if served.synthetic else {})
+        "p": given_probabilities(model, mark_later(model, joined)),
+        "new_student": (held_out_by(model, table) == NEW)[student_index(table)[rows]],
+        "new_item": unseen(model, table, "item_id")[rows],
+        "new_skill": unseen(model, table, "skill_id")[rows],
+    } | ({"synthetic_model": np.ones(len(rows), bool)} if served.synthetic else {})
     given, row = attempts.given, attempts.given_row
     assert given is not None and row is not None
     given = given.drop_columns([name for name in answers if name in given.column_names])
     for name, values in answers.items():
         given = given.append_column(name, pa.array(values[row], mask=row < 0))
     return given, attempts
+
+
+def join_given(served: Served, files: list[File], config: Config) -> tuple[Attempts, Joined]:
+    """Reads rows as the run read its own, joins them to its history, and refuses what cannot be right."""
+    kept, settings = served.kept, served.config_for(config).ingest
+    attempts = read_rows(files, settings, config.ingest, served.manifest)
+    joined, columns = join(kept, attempts.table), given_columns(attempts)
+    if kept is None:
+        if "skill_id" not in columns:
+            raise InputError(
+                f"{files[0]} has no `skill_id` column, and this run kept no items' skills. Add it."
+            )
+        return attempts, joined
+    refusals.refuse_altered_ids(kept, attempts, joined)
+    refusals.refuse_missing_columns(served.model, kept, attempts, joined)
+    refusals.refuse_bare_dates(attempts, joined, settings.timezone)
+    if "ended_at" in columns or attempts.table["correct"].null_count < len(attempts.table):
+        run_had_starts = any("timestamp" in file["columns"] for file in served.manifest["data"]["files"])
+        is_own = ~is_carried(joined.histories.attempts)
+        unstarted = (refusals.new_rows(joined) if run_had_starts else is_own) & ("timestamp" not in columns)
+        settled = with_times_settled(joined.histories.attempts, unstarted)
+        joined = replace(joined, histories=Histories(settled, joined.histories.scores))
+    return attempts, joined

@@ -36,7 +36,9 @@ def identify(
     known = _known_hashes(last_run) if last_run else {}
     listed = {
         kind: [
-            vars(file) | {"sha256": known.get((file.uri, file.version)) or _sha256(file)} for file in files
+            {"uri": file.uri, "size": file.size, "version": file.version}
+            | {"sha256": known.get((file.uri, file.version)) or _sha256(file)}
+            for file in files
         ]
         for kind, files in vars(inputs).items()
     }

@@ -56,8 +56,10 @@ class PipelineRun:
         return self.term.runs / self.id
 
 
-def run_unless_unchanged(config: Config, stages: Callable[[PipelineRun], PipelineResult]) -> PipelineResult:
-    """Call `stages` for a new run, unless the same run is published already.
+def run_unless_unchanged(
+    config: Config, stages: Callable[[PipelineRun], PipelineResult], inputs: Inputs | None = None
+) -> PipelineResult:
+    """Call `stages` for a new run, unless the same run is published already. `inputs` replace the config's.
 
     A term that follows another first gets that one's champion, which is all it needs until it has the data.
     """
@@ -65,7 +67,7 @@ def run_unless_unchanged(config: Config, stages: Callable[[PipelineRun], Pipelin
     previous = previous_term(term, config.after)
     carried = carry_over(term, previous) if previous else None
     try:
-        return _run_term(term, previous, config, stages)
+        return _run_term(term, previous, config, inputs or find_inputs(config), stages)
     except TooLittleDataError as error:
         if carried:
             say(f"{error} The carried model serves until there is more.")
@@ -78,9 +80,13 @@ def run_unless_unchanged(config: Config, stages: Callable[[PipelineRun], Pipelin
 
 
 def _run_term(
-    term: Term, previous: PreviousTerm | None, config: Config, stages: Callable[[PipelineRun], PipelineResult]
+    term: Term,
+    previous: PreviousTerm | None,
+    config: Config,
+    inputs: Inputs,
+    stages: Callable[[PipelineRun], PipelineResult],
 ) -> PipelineResult:
-    started_at, inputs = now(), find_inputs(config)
+    started_at = now()
     pointer, runs = read_pointer(term), list_runs(term)
     _say_damage(pointer, runs)
     identity = identify(config, inputs, runs.manifests[-1] if runs.manifests else None, previous)

@@ -1,7 +1,7 @@
 """How a run ended."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from raykt.store import Location, Manifest, Move, Term, champion_cure, champion_damage, read_pointer
 
@@ -15,6 +15,19 @@ class PipelineResult:
     reason: str
     champion: Move | None
     champion_damage: str | None  # what is still wrong with the champion, and the cure
+
+    def as_json(self) -> dict[str, Any]:
+        live = self.manifest.get("live")
+        return {
+            "live": live and {key: live[key] for key in ("attempts", "auc", "log_loss")},
+            "run": self.folder.uri,
+            "status": self.status,
+            "promoted": self.promoted,
+            "reason": self.reason,
+            "champion": self.champion and vars(self.champion),
+            "champion_damage": self.champion_damage,
+            "report": str(self.folder / "report.html"),
+        } | {key: self.manifest[key] for key in ("run_id", "chosen", "headline", "notes", "synthetic")}
 
 
 def pipeline_result(

@@ -11,7 +11,7 @@ from raykt.store.champions import (
     rollback,
     rollback_target,
 )
-from raykt.store.history import read_history, write_history
+from raykt.store.history import StoredHistory, read_history, write_history
 from raykt.store.inputs import input_files
 from raykt.store.location import File, Location, to_json
 from raykt.store.manifest import MANIFEST, Manifest, find_manifest, has_fingerprint, make_run_id
@@ -42,6 +42,7 @@ __all__ = [
     "Pointer",
     "PreviousTerm",
     "RunListing",
+    "StoredHistory",
     "Term",
     "champion",
     "champion_cure",

@@ -28,6 +28,10 @@ def skills(column: Column) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(array.indices.fill_null(len(array.dictionary)), names)
 
 
+def no_skills(rows: int) -> pa.DictionaryArray:
+    return pa.repeat(NO_SKILL, rows).dictionary_encode()
+
+
 def skill_set(text: str) -> str | None:
     """`b~~a`, or a list as JSON or Python writes it, in the one spelling `a~~b`."""
     names = text.split(SKILL_SEPARATOR)

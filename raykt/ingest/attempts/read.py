@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,7 @@ class Attempts:
     problems: str  # the reasons for setting rows aside, each with its first places and its cure
     given: pa.Table | None = None  # with questions: the rows as the user gave them
     given_row: Ints | None = None  # and each one's row in `table`, or -1
+    place: Callable[[int], str] | None = None  # and its file and row, in words
 
 
 def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: bool = False) -> Attempts:
@@ -55,18 +56,18 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
     settle_splits(rows)
     _settle_starts_of_questions(rows)
     order = practice_order(rows)
-    given_row = None
+    given_row, given_place = None, None
     if questions:
         place = np.full(len(rows) + 1, -1)
         place[order] = np.arange(len(order))
-        given_row = place[target]
+        given_row, given_place = place[target], rows.place
     table = build_table(rows, order, ledger)
     del rows, target, order
     release()
     if any("timestamp" in file["columns"] for file in about):
         _note_unknown_starts(table, ledger)
     summary = _counts(table, ledger) | ledger.counts() | {"files": about, "notes": ledger.notes}
-    return Attempts(table, ledger.table(), summary, ledger.explain(), given, given_row)
+    return Attempts(table, ledger.table(), summary, ledger.explain(), given, given_row, given_place)
 
 
 def _read_files(
@@ -91,7 +92,7 @@ def _read_files(
     about = [reading.about for reading in readings]
     mapped = {target for one in about for target in one["columns"]}
     for target, name in config.columns.items():
-        if name and target not in mapped and not (questions and target == "correct"):
+        if name and target not in mapped and not questions:
             raise InputError(f"ingest.columns.{target}: there is no column `{name}` in {_named(files)}.")
     given = _stacked([reading.given for reading in readings]) if questions else None
     voided = set().union(*(reading.voided for reading in readings))

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from raykt.ingest.attempts.rows import AttemptRows
 from raykt.ingest.ledger import Ledger
-from raykt.schema import Flags, Ints
+from raykt.schema import Flags, Ints, codes
 
 _FIRST = ("student_id", "attempt_id", "skill_id", "correct")
 _OVERLAP_S = 1  # an end and the next start are often rounded apart
@@ -36,6 +36,28 @@ def build_table(rows: AttemptRows, at: Ints, ledger: Ledger) -> pa.Table:
         if name in _FIRST or array.null_count < len(array):
             columns[name] = array
     return pa.table({name: columns.pop(name) for name in _FIRST} | columns).combine_chunks()
+
+
+def with_times_settled(attempts: pa.Table, unstarted: Flags) -> pa.Table:
+    """For rows that were read apart and then joined: settles again what depends on a row's neighbours.
+
+    `unstarted` marks the rows whose export gave only their end.
+    """
+    if "ended_at" not in attempts.column_names:
+        return attempts
+    names = [
+        name for name in attempts.column_names if name.startswith(("timestamp", "aux_", "response_time"))
+    ]
+    values = {name: attempts[name].to_numpy().copy() for name in [*names, "ended_at"]}
+    values["student_id"] = codes(attempts["student_id"])[0]
+    values["timestamp"][unstarted & ~np.isnan(values["ended_at"])] = np.nan
+    answered = attempts["correct"].is_valid().to_numpy()
+    _derive_starts(values, answered, Ledger())
+    _blank_what_came_late(values, answered, Ledger())
+    for name in names:
+        column = pa.array(values[name], from_pandas=True)
+        attempts = attempts.set_column(attempts.column_names.index(name), name, column)
+    return attempts
 
 
 def _sorted_labels(codes: Ints, labels: pa.Array) -> pa.DictionaryArray:

@@ -52,6 +52,8 @@ class Typing:
                 pa.default_memory_pool().release_unused()
         if "response_time_ms" in typed:
             typed.setdefault("response_time_s", typed.pop("response_time_ms") / 1000)
+        if "skill_id" not in typed:
+            typed["skill_id"] = cells.no_skills(len(self.rows))
         typed.setdefault("correct", np.full(len(self.rows), np.nan, np.float32))
         if not questions:
             self.set_aside(np.isnan(typed["correct"]), UNGRADED)

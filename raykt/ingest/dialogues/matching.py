@@ -20,7 +20,11 @@ UNMATCHED = Reason("matching no attempt")
 
 
 def matched_dialogues(
-    files: Sequence[File], attempts_table: pa.Table, config: IngestConfig, tally: DialogueTally
+    files: Sequence[File],
+    attempts_table: pa.Table,
+    config: IngestConfig,
+    tally: DialogueTally,
+    none_may_match: bool = False,
 ) -> Iterator[tuple[int, int, int, Dialogue]]:
     """(The file's index, the dialogue's place in that file's stream, its attempt's row, the dialogue)."""
     if not files:
@@ -46,7 +50,7 @@ def matched_dialogues(
             covered[row] = True
             yield index, ordinal, row, dialogue
     tally.ledger.enforce(sound, config, "dialogues", FEW if sound else 0)
-    if not tally.dialogues:
+    if not tally.dialogues and not (none_may_match and sound):
         _report_that_all_are_lost(files, sound, attempts_table, config, tally)
 
 

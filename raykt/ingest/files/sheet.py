@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from raykt.ingest.files.delimited import read_blocks
+from raykt.ingest.files.frame import Frame
 from raykt.ingest.files.header import find_header
 from raykt.ingest.files.records import Records, json_records
 from raykt.ingest.files.source import Reject, Source
@@ -38,6 +39,8 @@ class Sheet:
 
 
 def open_sheet(source: Source, is_known: Callable[[str], bool], parquet_rows: int) -> Sheet:
+    if isinstance(source.file, Frame):
+        return _frame(source, source.file.table, parquet_rows)
     if source.kind == "parquet":
         return _parquet(source, parquet_rows)
     if source.kind == "json":
@@ -87,6 +90,15 @@ def _numbered(names: list[str]) -> list[str]:
         seen[name] += 1
         result.append(f"{name}#{seen[name]}" if name and seen[name] > 1 else name)
     return result
+
+
+def _frame(source: Source, table: pa.Table, batch_rows: int) -> Sheet:
+    def batches(wanted: list[str], reject: Reject) -> Batches:
+        for first in range(0, len(table), batch_rows):
+            batch = table.select(wanted).slice(first, batch_rows)
+            yield np.arange(first + 1, first + 1 + len(batch)), batch
+
+    return Sheet(source, table.column_names, batches)
 
 
 def _parquet(source: Source, batch_rows: int) -> Sheet:

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from raykt.config.ingest import IngestConfig
 from raykt.errors import InputError
+from raykt.ingest.files.frame import Frame
 from raykt.ingest.ledger import Reason
 from raykt.store import File
 
@@ -38,13 +39,15 @@ _OTHER_FILES = (
 @dataclass(frozen=True)
 class Source:
     file: File
-    kind: Literal["parquet", "json", "text", "empty"]
+    kind: Literal["frame", "parquet", "json", "text", "empty"]
     encoding: str
     line_limit: int
 
     @classmethod
     def of(cls, file: File, config: IngestConfig) -> "Source":
         limit = config.max_line_mb * MB
+        if isinstance(file, Frame):
+            return cls(file, "frame" if len(file.table) else "empty", "", limit)
         with _unzipped(file) as stream:
             head = stream.read(2**16)
             if head.startswith(b"PAR1"):

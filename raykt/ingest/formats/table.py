@@ -67,7 +67,10 @@ def plan(layout: Layout, config: IngestConfig, questions: bool) -> dict[str, Der
             columns[target] = derived
     # With fewer names known, the line taken for a header may be a child's words.
     has = f" (it has {', '.join(name[:40] for name in header[:40])})" if len(found) > 1 else ""
-    require(file, columns, ["student_id", "skill_id", *["correct"] * (not questions)], "ingest.columns", has)
+    needed = ["student_id", "skill_id", "correct"]
+    if questions:  # a run knows its items' skills
+        needed = ["student_id"] if "item_id" in columns else ["student_id", "skill_id"]
+    require(file, columns, needed, "ingest.columns", has)
     return columns
 
 
