@@ -27,6 +27,7 @@ def describe_content(attempts: pa.Table, fit: DifficultyFit) -> Content:
     flagged = items.filter(items["key_looks_wrong"]).sort_by([("students", "descending")])
 
     widely_met = np.flatnonzero(skills["students"].to_numpy() >= LEAST_STUDENTS_SHOWN)
+    # By the interval's low end, or the list would be of skills that are little known.
     hardest = skills.take(widely_met).sort_by([("difficulty_low", "descending")])
     busiest = widely_met[np.argsort(-skills["attempts"].to_numpy()[widely_met], kind="stable")][:CURVES_SHOWN]
     curves = []
@@ -39,7 +40,7 @@ def describe_content(attempts: pa.Table, fit: DifficultyFit) -> Content:
         "skills": len(skills),
         "flagged": len(flagged),
         "flagged_items": flagged[:ITEMS_SHOWN].to_pylist(),
-        "hardest_skills": hardest[:SKILLS_SHOWN].to_pylist(),
+        "hardest_skills": hardest[:SKILLS_SHOWN].sort_by([("difficulty", "descending")]).to_pylist(),
         "busiest_skills": curves,
     }
     return Content(items, skills, summary)

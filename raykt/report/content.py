@@ -70,7 +70,7 @@ def _verdict(content: dict[str, Any]) -> str:
 def _flagged(content: dict[str, Any]) -> Table:
     rows: list[list[Cell | str]] = [
         [
-            Cell(item["item_id"], item["skill_id"].replace(SKILL_SEPARATOR, ", ")),
+            Cell(item["item_id"], "skill " + item["skill_id"].replace(SKILL_SEPARATOR, ", ")),
             f"{item['students']:,}",
             percent(item["correct_rate"]),
             fixed(item["discrimination"], 2),

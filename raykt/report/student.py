@@ -3,7 +3,7 @@
 import io
 from typing import Any
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -12,8 +12,9 @@ from matplotlib.ticker import MaxNLocator
 
 from raykt.report.figures import GREY, LOOKS, style
 
-COLUMNS, TITLE_LENGTH = 3, 30
+COLUMNS, TITLE_LENGTH = 3, 24
 LINE, RIGHT, WRONG = LOOKS["baseline"]["color"], LOOKS["rl"]["color"], "#D55E00"
+BETWEEN = "Between attempts, mastery moves with idle time and with answers in other skills."
 
 
 def draw_student(
@@ -34,24 +35,29 @@ def draw_student(
             axes.set_visible(False)
         figure.suptitle(title, weight="bold")
         across = "Time (UTC)" if is_timed else "Attempt number"
-        figure.supxlabel(f"{across}. ▲ right, ▼ wrong. The band is a 95% interval.", size=9, color=GREY)
+        figure.supxlabel(
+            f"{across}. ▲ right, ▼ wrong. The band is a 95% interval.\n{BETWEEN}", size=9, color=GREY
+        )
         figure.savefig(picture, format=kind, dpi=130)
     return picture.getvalue()
 
 
-def _panel(axes: Axes, now: dict[str, Any], steps: Any, is_timed: bool) -> None:
-    x = steps["timestamp" if is_timed else "step"].tolist() + [now["as_of"]] * int(is_timed)
-    mastery, low, high = (
-        np.append(steps[name], [now[name]] * int(is_timed)) for name in ("mastery", "low", "high")
-    )
-    axes.fill_between(x, low, high, step="post", color=LINE, alpha=0.13, linewidth=0)
-    axes.step(x, mastery, where="post", color=LINE, linewidth=1.2)
+def _panel(axes: Axes, now: dict[str, Any], steps: pd.DataFrame, is_timed: bool) -> None:
+    across = "timestamp" if is_timed else "step"
+    ends = [now] if is_timed else []  # without times, the present has no place on the axis
+    x = [*steps[across], *(each["as_of"] for each in ends)]
+    low, high = ([*steps[name], *(each[name] for each in ends)] for name in ("low", "high"))
+    axes.fill_between(x, low, high, color=LINE, alpha=0.13, linewidth=0)
+    # An answer is a jump. The slope between two is idle time, and the answers in other skills.
+    jumps = steps[["mastery_before", "mastery"]].to_numpy().ravel()
+    line = [*jumps, *(each["mastery"] for each in ends)]
+    axes.plot([each for each in x for _ in range(2)][: len(line)], line, color=LINE, linewidth=1.2)
     for correct, marker, colour in (1, "^", RIGHT), (0, "v", WRONG):
-        own = np.flatnonzero(steps["correct"] == correct)
-        axes.plot([x[each] for each in own], mastery[own], marker, color=colour)
+        own = steps[steps["correct"] == correct]
+        axes.plot(own[across], own["mastery"], marker, color=colour)
     name = now["skill_id"]
     name = name if len(name) <= TITLE_LENGTH else name[: TITLE_LENGTH - 1] + "…"
-    axes.set_title(f"{name}: now {now['mastery']:.2f}", loc="left", size=9.5)
+    axes.set_title(f"Skill {name}: now {now['mastery']:.2f}", loc="left", size=9.5)
     axes.set_ylim(0, 1)
     axes.tick_params(labelbottom=True)
     if is_timed:

@@ -111,6 +111,7 @@ def test_the_command_draws_one_student_over_time(term, command, tmp_path):
     facts, _ = command(*args, "--plot", tmp_path / "one.svg", "--json")
     steps = pd.DataFrame(facts["over_time"])
     assert len(steps) == (term.rows["student_id"] == student).sum()
+    assert ((steps["mastery"] > steps["mastery_before"]) == (steps["correct"] == 1)).all()
     step = steps.iloc[len(steps) // 2]
     then = term.model.mastery(at=step["timestamp"]).set_index(KEY)
     assert step["mastery"] == pytest.approx(then.loc[(student, step["skill_id"]), "mastery"], abs=1e-5)
