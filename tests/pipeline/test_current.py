@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 import raykt
-from raykt.publish.current import TABLES, update_current
-from raykt.store import Location, Term, manifests, promote
+from raykt.publish.current import TABLES
+from raykt.store import Location, Term, manifests
+from tests.support.pausing import Paused
 
 OLD_STORE = Location.of(Path(__file__).parents[1] / "store/format-2")
 
@@ -21,7 +22,7 @@ def assert_follows(term, run_id):
     assert len(term.current.children()) == len(tables(term.current)) > 0
 
 
-def test_it_follows_every_move_and_mends_itself(nights, night, command, monkeypatch):
+def test_it_follows_every_move_and_mends_itself(nights, night, command):
     term = nights.term
     first = night(120)[0]["run_id"]
     assert_follows(term, first)
@@ -46,8 +47,9 @@ def test_it_follows_every_move_and_mends_itself(nights, night, command, monkeypa
     assert_follows(term, second)
 
     # Killed after the move, with one table copied: an unchanged night mends it, as does a refused command.
-    promote(term, first, None, "killed")
-    (term.current / "items.parquet").copy_from(term.runs / first / "items.parquet")
+    with Paused(f"current/{TABLES[1]}", "promote", first, *nights.where) as killed:
+        killed.process.kill()
+    assert tables(term.current) not in (tables(term.runs / first), tables(term.runs / second))
     assert night(130, "--variant=features")[0]["status"] == "unchanged"
     assert_follows(term, first)
     (term.current / "skills.parquet").write(b"PAR1")
@@ -56,17 +58,9 @@ def test_it_follows_every_move_and_mends_itself(nights, night, command, monkeypa
     assert_follows(term, first)
 
     # A second mover starts and ends while the first is about to write its last table.
-    copy_from = Location.copy_from
-
-    def overtaken(target, source):
-        if target.name == TABLES[-1]:
-            monkeypatch.setattr(Location, "copy_from", copy_from)
-            promote(term, first, None, "the second mover")
-            update_current(term)
-        copy_from(target, source)
-
-    monkeypatch.setattr(Location, "copy_from", overtaken)
-    command("promote", second, *nights.where)
+    with Paused(f"current/{TABLES[-1]}", "promote", second, *nights.where) as slow:
+        command("promote", first, *nights.where)
+        assert slow.finish()[0] == 0
     assert_follows(term, first)
 
     # A damaged table is not copied. A sound copy of it stays, and another run's goes.
