@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import nullcontext
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -12,7 +13,8 @@ from raykt import cluster, console
 from raykt.config import Config, load_config
 from raykt.environment import LIBRARY_DEFAULTS
 from raykt.ingest import Frame, Inputs
-from raykt.mastery.service import mastery_frame
+from raykt.mastery import RunModels
+from raykt.mastery.service import mastery_frame, run_models
 from raykt.pipeline import run_pipeline
 from raykt.predict import Served, open_model, predict
 from raykt.store import File, Term
@@ -41,8 +43,12 @@ class Model:
     def mastery(self, attempts: pd.DataFrame | None = None, at: datetime | str | None = None) -> pd.DataFrame:
         """The table of `mastery.parquet` at a time (by default the last attempt's), with further attempts."""
         with console.quiet():
-            config = self._served.config_for(self._config)
-            return mastery_frame(self._served, config, _unless_empty(attempts, "attempts"), at)
+            further = _unless_empty(attempts, "attempts")
+            return mastery_frame(self._served, self._mastery_models, self._config, further, at)
+
+    @cached_property
+    def _mastery_models(self) -> RunModels:
+        return run_models(Term.of(self._config.store, self._config.term), self._served)
 
 
 class Run(dict[str, Any]):

@@ -80,13 +80,24 @@ def test_further_attempts_move_it_the_right_way(term, timed):
     further = pd.DataFrame(
         {"student_id": students, "attempt_id": students, "item_id": "i0", "skill_id": "k0"}
     )
-    further = further.assign(timestamp=at) if timed else further
+    further = further.assign(timestamp=at if timed else None)
     before = term.model.mastery(at=at).set_index(KEY)["mastery"]
     right, wrong = (term.model.mastery(further.assign(correct=each), at).set_index(KEY) for each in (1, 0))
     assert (right["mastery"] - before).min() > -1e-6 and (wrong["mastery"] - before).max() < 1e-6
     answered = [(student, "k0") for student in students]
     assert (right["mastery"] - wrong["mastery"])[answered].min() > 0.02
     assert right["attempts"].sum() == term.table["attempts"].sum() + len(students)
+
+
+def test_further_attempts_are_read_as_predict_reads_them(term):
+    student, at = term.table["student_id"][0], term.table["as_of"][0] + DAY
+    row = pd.DataFrame({"student_id": [student], "item_id": "i0", "timestamp": at})
+    table = term.model.mastery(row.assign(correct=1))  # the run knows the item's skills
+    assert table[table["last_practised_at"] == at][KEY].values.tolist() == [[student, "k0"], [student, "m0"]]
+    assert set(table["as_of"]) == {at} and table["group_school"].notna().all()
+    pd.testing.assert_frame_equal(term.model.mastery(row.assign(correct=None)), term.table, atol=1e-5)
+    with pytest.raises(raykt.InputError, match="`timestamp`"):
+        term.model.mastery(row.assign(correct=1).drop(columns="timestamp"))
 
 
 def test_the_command_lists_a_groups_surest_needs(term, command):
