@@ -1,4 +1,8 @@
-"""pyBKT's chance of each answer. It runs in pyBKT's own environment, so it imports nothing of raykt's."""
+"""pyBKT's chance of each answer. It runs in pyBKT's own environment, so it imports nothing of raykt's.
+
+pyBKT 1.4.3 fails to import beside scikit-learn 1.9. It works with scikit-learn 1.5.2, numpy 1.26.4 and
+pandas 2.2.3. Its C++ parts need Eigen's headers; without them it installs a pure Python version.
+"""
 
 import argparse
 
