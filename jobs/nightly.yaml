@@ -3,3 +3,5 @@ extract:
   engine: vllm
   max_actors: 8
 keep_runs: 30
+notify:
+  max_export_age_days: 3.5 # a long weekend with no practice passes. Raise it over a holiday

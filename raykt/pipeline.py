@@ -12,6 +12,7 @@ from raykt.console import Stopwatch, say
 from raykt.evaluate import evaluate
 from raykt.extract import extract
 from raykt.ingest import Inputs, read_attempts
+from raykt.notify import told
 from raykt.publish.current import keeping_current
 from raykt.publish.identity import fail_if_replaced, scores_dialogues
 from raykt.publish.lifecycle import (
@@ -99,5 +100,8 @@ def run_stages(run: PipelineRun) -> PipelineResult:
 
 
 def run_pipeline(config: Config, inputs: Inputs | None = None) -> PipelineResult:
-    with keeping_current(Term.of(config.store, config.term)):
-        return run_unless_unchanged(config, run_stages, inputs)
+    def run() -> PipelineResult:
+        with keeping_current(Term.of(config.store, config.term)):
+            return run_unless_unchanged(config, run_stages, inputs)
+
+    return told(config, run)

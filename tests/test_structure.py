@@ -28,6 +28,8 @@ LAYERS = [
         "backtest",
         "mastery",
         "publish",
+        "notify",
+        "forget",
         "pipeline",
         "doctor",
         "api",

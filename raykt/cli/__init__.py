@@ -10,10 +10,12 @@ import sys
 import typer
 
 from raykt.cli import backtest, doctor, extract, mastery, pipeline, predict, runs, simulate, validate
+from raykt.cli.failures import Verbs, missing_file_message
 from raykt.environment import LIBRARY_DEFAULTS
 from raykt.errors import RayktError
 
 app = typer.Typer(
+    cls=Verbs,
     help="Knowledge tracing on Ray, with evidence from tutoring dialogues and reports by cohort.",
     no_args_is_help=True,
     add_completion=False,
@@ -46,7 +48,7 @@ def main() -> None:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
     except FileNotFoundError as error:
-        sys.exit(f"Error: a file has gone missing ({error}). Check the store, and run again.")
+        sys.exit(f"Error: {missing_file_message(error)}")
 
 
 def _set_up_process() -> None:

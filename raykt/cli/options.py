@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Event
 from typing import Annotated, Any
 
 from typer import Option
@@ -39,6 +40,8 @@ ConfigFile = Annotated[str | None, Option("--config", metavar="FILE", help="A YA
 Sets = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. Repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
 
+answered = Event()  # set once the command has printed its answer
+
 
 @contextmanager
 def answering(as_json: bool) -> Iterator[Callable[[dict[str, Any], str], None]]:
@@ -48,9 +51,14 @@ def answering(as_json: bool) -> Iterator[Callable[[dict[str, Any], str], None]]:
     """
     sys.stdout.flush()
     with os.fdopen(os.dup(1), "w") as output:
+
+        def answer(value: dict[str, Any], text: str) -> None:
+            print(json.dumps(value) if as_json else text, file=output, flush=True)
+            answered.set()
+
         os.dup2(2, 1)
         try:
-            yield lambda value, text: print(json.dumps(value) if as_json else text, file=output, flush=True)
+            yield answer
         finally:
             sys.stdout.flush()
             os.dup2(output.fileno(), 1)

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from raykt.cli import options
-from raykt.errors import DamagedError
+from raykt.errors import DamagedError, RayktError
 
 if TYPE_CHECKING:
     from raykt.publish.result import PipelineResult
 
-NOT_PROMOTED = 3
+NOT_PROMOTED, STALE_EXPORT = 3, 4
 
 
 def pipeline(
@@ -26,7 +26,7 @@ def pipeline(
     ] = None,
     seed: options.Seed = None,
     require_promotion: Annotated[
-        bool, Option("--require-promotion", help=f"Exit {NOT_PROMOTED} unless the run is the champion.")
+        bool, Option("--require-promotion", help=f"Exit {NOT_PROMOTED} if the run is refused as champion.")
     ] = False,
     config: options.ConfigFile = None,
     sets: options.Sets = None,
@@ -34,7 +34,10 @@ def pipeline(
 ) -> None:
     """The main job: score dialogues, train, report, and promote the model if it is good."""
     from raykt.config import load_config
+    from raykt.console import say
+    from raykt.notify import tell_of_bad_config
     from raykt.pipeline import run_pipeline
+    from raykt.store import stale_export_message
 
     flags: dict[str, Any] = {
         "term": term,
@@ -46,11 +49,22 @@ def pipeline(
     }
     flags |= {"train.backbones": backbone, "train.variants": variant, "train.trials": trials}
     with options.answering(as_json) as answer:
-        result = run_pipeline(load_config(config, sets or (), flags))
+        try:
+            loaded = load_config(config, sets or (), flags)
+        except RayktError as error:
+            tell_of_bad_config(error, config, term, store)
+            raise
+        result = run_pipeline(loaded)
         answer(result.as_json(), _summary(result))
+    night = result.night
+    assert night is not None
+    if night.stale_days is not None:
+        say(f"{stale_export_message(night.stale_days)} Check the export.")
     _fail_if_champion_is_damaged(result)
-    if require_promotion and not _is_champion(result):
+    if require_promotion and night.refused:
         raise Exit(NOT_PROMOTED)
+    if night.stale_days is not None:
+        raise Exit(STALE_EXPORT)
 
 
 def demo(
@@ -84,8 +98,6 @@ def _fail_if_champion_is_damaged(result: "PipelineResult") -> None:
         raise DamagedError(result.champion_damage)
 
 
-def _is_champion(result: "PipelineResult") -> bool:
-    return result.champion is not None and result.champion.run_id == result.manifest["run_id"]
 
 
 def _summary(result: "PipelineResult") -> str:
@@ -106,7 +118,7 @@ def _summary(result: "PipelineResult") -> str:
             *_models(run),
             "",
         ]
-    if result.promoted or result.status == "published":
+    if result.promoted or result.status == "published" or (result.night and result.night.refused):
         lines.append(f"{'Promoted' if result.promoted else 'Not promoted'}. {result.reason}")
     if result.champion_damage:
         lines.append("Champion: damaged")

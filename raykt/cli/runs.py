@@ -5,27 +5,40 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from raykt.cli import options
+from raykt.cli.compare import compare_runs, comparison_text
 
 if TYPE_CHECKING:
-    from raykt.store import Manifest, Move, Pointer, Term
+    from raykt.config import Config
+    from raykt.store import Manifest, Move, Night, Pointer, Term
+
+SHOWN_NIGHTS = 30  # in the text
 
 Reason = Annotated[str, Option(help="Why, for the term's history.")]
 
 
 def runs(
+    compare: Annotated[
+        tuple[str, str] | None, Option(metavar="A B", help="Show what changed from run A to run B.")
+    ] = None,
     term: options.Term = None,
     store: options.Store = None,
     config: options.ConfigFile = None,
     as_json: options.Json = False,
 ) -> None:
-    """List a term's runs, and each change of its champion."""
-    from raykt.store import champion_cure, champion_damage, list_runs, read_pointer
+    """List a term's runs, its nights and each change of its champion, or compare two runs."""
+    from raykt.store import champion_cure, champion_damage, list_runs, manifest_of, read_nights, read_pointer
 
-    chosen_term = _term(config, term, store)
+    _, chosen_term = _open(config, term, store)
+    if compare:
+        changes = compare_runs(*(manifest_of(chosen_term, name) for name in compare))
+        with options.answering(as_json) as answer:
+            answer(changes, comparison_text(changes))
+        return
     pointer, listing = read_pointer(chosen_term), list_runs(chosen_term)
     damage = champion_damage(chosen_term, pointer)
     facts = {
         "runs": [_run_facts(chosen_term, manifest, pointer) for manifest in listing.manifests],
+        "nights": [_night_facts(night) for night in read_nights(chosen_term)],
         "champion": pointer.champion and vars(pointer.champion),
         "moves": [vars(move) for move in pointer.moves],
         "damaged": [{"run_id": run_id, "damage": text} for run_id, text in listing.damaged.items()],
@@ -53,10 +66,10 @@ def promote(
 
     if not (named := run or run_option):
         raise InputError("Name the run to promote. `raykt runs` lists them.")
-    chosen_term = _term(config, term, store)
+    loaded, chosen_term = _open(config, term, store)
     with keeping_current(chosen_term):
         move = promote(chosen_term, named, model, reason)
-    _announce(move, as_json)
+    _announce(loaded, chosen_term, move, as_json)
 
 
 def rollback(
@@ -70,10 +83,10 @@ def rollback(
     from raykt.publish.current import keeping_current
     from raykt.store import rollback
 
-    chosen_term = _term(config, term, store)
+    loaded, chosen_term = _open(config, term, store)
     with keeping_current(chosen_term):
         move = rollback(chosen_term, reason)
-    _announce(move, as_json)
+    _announce(loaded, chosen_term, move, as_json)
 
 
 def prune(
@@ -89,7 +102,7 @@ def prune(
     from raykt.console import say
     from raykt.store import list_runs, prune
 
-    chosen_term = _term(config, term, store)
+    _, chosen_term = _open(config, term, store)
     for run_id, damage in list_runs(chosen_term).damaged.items():
         say(f"Run {run_id} is damaged: {damage}")
     pruned = prune(chosen_term, keep, spare_previous=keep_previous, dry_run=dry_run)
@@ -98,17 +111,25 @@ def prune(
         answer({"pruned": pruned, "dry_run": dry_run}, "\n".join([heading, *pruned]))
 
 
-def _term(config: str | None, term: str | None, store: str | None) -> "Term":
+def _open(config: str | None, term: str | None, store: str | None) -> tuple["Config", "Term"]:
     from raykt.config import load_config
     from raykt.store import Term
 
     loaded = load_config(config, flags={"term": term, "store": store})
-    return Term.of(loaded.store, loaded.term)
+    return loaded, Term.of(loaded.store, loaded.term)
 
 
-def _announce(move: "Move", as_json: bool) -> None:
+def _announce(config: "Config", term: "Term", move: "Move", as_json: bool) -> None:
+    from raykt.notify import tell_of_move
+
     with options.answering(as_json) as answer:
+        tell_of_move(config, term)
         answer({"champion": vars(move)}, f"Champion: {move.model} of run {move.run_id}")
+
+
+def _night_facts(night: "Night") -> dict[str, Any]:
+    facts = {key: value for key, value in vars(night).items() if key != "mlflow"}
+    return facts | {"outcome": night.outcome, "reason": night.account}
 
 
 def _run_facts(term: "Term", manifest: "Manifest", pointer: "Pointer") -> dict[str, Any]:
@@ -135,10 +156,18 @@ def _runs_text(term: "Term", facts: dict[str, Any]) -> str:
     def move_row(move: dict[str, Any]) -> list[str]:
         return [move["at"][:19], move["action"], move["run_id"], move["model"], move["reason"]]
 
+    def night_row(night: dict[str, Any]) -> list[str]:
+        return [night["started_at"][:19], night["outcome"], night["run_id"] or "–", night["reason"]]
+
     blocks = []
     if facts["runs"]:
         heading = ["run", "model", "AUC", "attempts", ""]
         blocks.append(options.columns([heading, *map(run_row, facts["runs"])]))
+    if nights := facts["nights"]:
+        heading = ["night (UTC)", "outcome", "run", "reason"]
+        blocks.append(options.columns([heading, *map(night_row, nights[-SHOWN_NIGHTS:])]))
+        if len(nights) > SHOWN_NIGHTS:
+            blocks[-1].append(f"--json also has the {len(nights) - SHOWN_NIGHTS:,} nights before these.")
     if facts["moves"]:
         heading = ["champion since (UTC)", "by", "run", "model", "reason"]
         blocks.append(options.columns([heading, *map(move_row, facts["moves"])]))
@@ -148,4 +177,6 @@ def _runs_text(term: "Term", facts: dict[str, Any]) -> str:
         faults.append(facts["champion_damage"])
     if faults:
         blocks.append(faults)
-    return "\n\n".join(map("\n".join, blocks)) or f"Term {term.name} has no runs in {term.store}."
+    if not facts["runs"] and not faults:
+        blocks.insert(0, [f"Term {term.name} has no runs in {term.store}."])
+    return "\n\n".join(map("\n".join, blocks))

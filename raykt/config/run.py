@@ -6,6 +6,7 @@ from raykt.config.base import Settings
 from raykt.config.evaluate import EvaluateConfig, PromotionConfig
 from raykt.config.extract import ExtractConfig
 from raykt.config.ingest import IngestConfig
+from raykt.config.notify import NotifyConfig
 from raykt.config.train import TrainConfig
 
 
@@ -27,6 +28,7 @@ class Config(Settings):
     train: TrainConfig = Field(default_factory=TrainConfig)
     evaluate: EvaluateConfig = Field(default_factory=EvaluateConfig)
     promotion: PromotionConfig = Field(default_factory=PromotionConfig)
+    notify: NotifyConfig = Field(default_factory=NotifyConfig)
     mastery_of_all_skills: bool = Field(
         False, description="Write mastery for every student and skill, not only for those practised."
     )

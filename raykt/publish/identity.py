@@ -17,7 +17,7 @@ from raykt.ingest import Inputs
 from raykt.store import File, Manifest, PreviousTerm
 
 LIBRARIES = "raykt", "ray", "torch", "numpy", "pyarrow", "transformers"
-_SETTINGS_WITHOUT_EFFECT = {"store", "attempts", "dialogues", "keep_runs"}  # on a run's result
+_SETTINGS_WITHOUT_EFFECT = {"store", "attempts", "dialogues", "keep_runs", "notify"}  # on a run's result
 _SECRET_NAME = re.compile(r"(^|[_-])(token|secret|password|key|authorization|headers)$", re.IGNORECASE)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from raykt.store import Location, Manifest, Move, Term, champion_cure, champion_damage, read_pointer
+from raykt.store import Location, Manifest, Move, Night, Term, champion_cure, champion_damage, read_pointer
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class PipelineResult:
     reason: str
     champion: Move | None
     champion_damage: str | None  # what is still wrong with the champion, and the cure
+    night: Night | None = None  # as recorded, once the command has ended
 
     def as_json(self) -> dict[str, Any]:
         live = self.manifest.get("live")
@@ -26,6 +27,7 @@ class PipelineResult:
             "reason": self.reason,
             "champion": self.champion and vars(self.champion),
             "champion_damage": self.champion_damage,
+            "stale_days": self.night and self.night.stale_days,
             "report": str(self.folder / "report.html"),
         } | {key: self.manifest[key] for key in ("run_id", "chosen", "headline", "notes", "synthetic")}
 

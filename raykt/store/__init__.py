@@ -14,8 +14,9 @@ from raykt.store.champions import (
 from raykt.store.history import StoredHistory, read_history, write_history
 from raykt.store.inputs import input_files
 from raykt.store.location import File, Location, to_json
-from raykt.store.manifest import MANIFEST, Manifest, find_manifest, has_fingerprint, make_run_id
+from raykt.store.manifest import MANIFEST, Manifest, find_manifest, flattened, has_fingerprint, make_run_id
 from raykt.store.model_files import check_models, read_checked, read_model_index
+from raykt.store.nights import Night, add_night, read_nights, stale_export_message
 from raykt.store.pointer import Move, Pointer, move_pointer, moves, now, read_pointer
 from raykt.store.previous_term import PreviousTerm, previous_term
 from raykt.store.retention import prune, sweep
@@ -39,11 +40,13 @@ __all__ = [
     "Location",
     "Manifest",
     "Move",
+    "Night",
     "Pointer",
     "PreviousTerm",
     "RunListing",
     "StoredHistory",
     "Term",
+    "add_night",
     "champion",
     "champion_cure",
     "champion_damage",
@@ -51,6 +54,7 @@ __all__ = [
     "check_present",
     "damaged_run_error",
     "find_manifest",
+    "flattened",
     "has_fingerprint",
     "input_files",
     "list_runs",
@@ -70,11 +74,13 @@ __all__ = [
     "read_checked",
     "read_history",
     "read_model_index",
+    "read_nights",
     "read_pointer",
     "rollback",
     "rollback_target",
     "run_damage",
     "sequence_at_start",
+    "stale_export_message",
     "sweep",
     "to_json",
     "write_history",

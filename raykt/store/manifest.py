@@ -51,6 +51,17 @@ def find_manifest(term: Term, run_id: str) -> Manifest | None:
     return json.loads(content)
 
 
+def flattened(values: dict[str, Any]) -> dict[str, Any]:
+    """A part of a manifest, with dotted keys in place of nesting."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{inner_key}": inner for inner_key, inner in flattened(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
 class _Shape(BaseModel):
     model_config = ConfigDict(strict=True)
 

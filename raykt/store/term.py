@@ -65,6 +65,10 @@ class Term:
         return self.folder / "runs"
 
     @property
+    def nights(self) -> Location:
+        return self.folder / "nights"
+
+    @property
     def pointer(self) -> Location:
         return self.folder / "champion"
 

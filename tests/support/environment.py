@@ -19,6 +19,7 @@ LOCAL_ENV = {
     "AWS_DEFAULT_REGION": "us-east-1",
     "VLLM_NO_USAGE_STATS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
     "DO_NOT_TRACK": "1",
     "WANDB_MODE": "disabled",
     "VLLM_HOST_IP": "127.0.0.1",
@@ -30,7 +31,9 @@ LOCAL_ENV = {
 
 
 def keep_local():
-    for name in [name for name in os.environ if name.startswith(("RAYKT_", "AWS_PROFILE", "AWS_SESSION"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("RAYKT_", "MLFLOW_", "AWS_PROFILE", "AWS_SESSION"))
+    ]:
         del os.environ[name]
     os.environ.update(LOCAL_ENV)
     os.environ["PATH"] += os.pathsep + str(ROOT / ".tools" / "bin")
