@@ -1,4 +1,6 @@
 # A cluster on EC2, without Kubernetes: `ray up cluster/launcher.yaml`. Replace each `your-…` first.
+# Have your scheduler run this each night. It fails on a refused night, and on an export that has stopped:
+#   ray job submit -- raykt pipeline --term 2024F --config jobs/nightly.yaml --require-promotion
 cluster_name: raykt
 auth_mode: token # `ray up` sends ~/.ray/auth_token to the nodes, and makes one if there is none
 max_workers: 6

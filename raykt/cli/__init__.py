@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from raykt.cli import backtest, doctor, extract, mastery, pipeline, predict, runs, simulate, validate
+from raykt.cli import backtest, doctor, extract, forget, mastery, pipeline, predict, runs, simulate, validate
 from raykt.cli.failures import Verbs, missing_file_message
 from raykt.environment import LIBRARY_DEFAULTS
 from raykt.errors import RayktError
@@ -35,6 +35,7 @@ for verb in (
     runs.promote,
     runs.rollback,
     runs.prune,
+    forget.forget,
     doctor.doctor,
 ):
     app.command()(verb)

@@ -98,8 +98,6 @@ def _fail_if_champion_is_damaged(result: "PipelineResult") -> None:
         raise DamagedError(result.champion_damage)
 
 
-
-
 def _summary(result: "PipelineResult") -> str:
     run, champion = result.manifest, result.champion
     name = f"run {run['run_id']} of term {run['term']}" + " (synthetic data)" * run["synthetic"]

@@ -3,6 +3,7 @@
 from raykt.extract.agreement import agreement, read_labels
 from raykt.extract.check import check_engine
 from raykt.extract.features import attempt_features
+from raykt.extract.forgetting import dialogue_keys, erase_cached
 from raykt.extract.identity import judge_identity
 from raykt.extract.judge import Judge
 from raykt.extract.rubric import load_rubric, rubric_digest
@@ -14,6 +15,8 @@ __all__ = [
     "agreement",
     "attempt_features",
     "check_engine",
+    "dialogue_keys",
+    "erase_cached",
     "extract",
     "forget",
     "judge_identity",

@@ -67,12 +67,15 @@ def write_keys(folder: Location, keys: np.ndarray, **columns: np.ndarray) -> Non
             file.delete()
 
 
-def erase(root: Location, keys: np.ndarray) -> int:
-    """Remove these keys under every judge. Returns how many entries went."""
+def erase(root: Location, keys: np.ndarray, all_but: bool = False) -> int:
+    """Remove these keys, or all others, under every judge. Returns how many entries went."""
     erased = 0
     for folder in root.children():
+        for file in folder.files() if all_but else ():
+            if _load(file) is None:  # nothing shows what it holds
+                file.delete()
         for file, table in _tables(folder):
-            gone = np.isin(_keys(table), keys)
+            gone = np.isin(_keys(table), keys, invert=all_but)
             if gone.any():
                 _add(folder, table.filter(~gone))
                 file.delete()

@@ -11,11 +11,24 @@ from raykt.store.champions import (
     rollback,
     rollback_target,
 )
-from raykt.store.history import StoredHistory, read_history, write_history
+from raykt.store.history import ATTEMPTS as HISTORY_ATTEMPTS
+from raykt.store.history import (
+    StoredHistory,
+    finish_history_change,
+    read_history,
+    replace_history,
+    write_history,
+)
 from raykt.store.inputs import input_files
 from raykt.store.location import File, Location, to_json
 from raykt.store.manifest import MANIFEST, Manifest, find_manifest, flattened, has_fingerprint, make_run_id
-from raykt.store.model_files import check_models, read_checked, read_model_index
+from raykt.store.model_files import (
+    check_models,
+    finish_model_change,
+    read_checked,
+    read_model_index,
+    replace_model_file,
+)
 from raykt.store.nights import Night, add_night, read_nights, stale_export_message
 from raykt.store.pointer import Move, Pointer, move_pointer, moves, now, read_pointer
 from raykt.store.previous_term import PreviousTerm, previous_term
@@ -34,6 +47,7 @@ from raykt.store.term import FORMAT, Term, check_present, mark_format
 
 __all__ = [
     "FORMAT",
+    "HISTORY_ATTEMPTS",
     "MANIFEST",
     "START_FILE",
     "File",
@@ -54,6 +68,8 @@ __all__ = [
     "check_present",
     "damaged_run_error",
     "find_manifest",
+    "finish_history_change",
+    "finish_model_change",
     "flattened",
     "has_fingerprint",
     "input_files",
@@ -76,6 +92,8 @@ __all__ = [
     "read_model_index",
     "read_nights",
     "read_pointer",
+    "replace_history",
+    "replace_model_file",
     "rollback",
     "rollback_target",
     "run_damage",

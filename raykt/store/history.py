@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pyarrow.parquet as pq
 
 ATTEMPTS, SCORES = "history/attempts.parquet", "history/scores.parquet"
+_NEW_SCORES = "history/new-scores-for-{attempts}.parquet"
 
 
 def write_history(run_folder: Location, attempts: "pa.Table", scores: "pa.Table | None") -> None:
@@ -25,18 +26,47 @@ def write_history(run_folder: Location, attempts: "pa.Table", scores: "pa.Table 
 
 def read_history(run_folder: Location) -> "tuple[pa.Table, pa.Table | None] | None":
     """(attempts, scores), as `schema.py` describes them. None for a run of format 2, which kept none."""
+    attempts = _read(run_folder / ATTEMPTS)
+    if attempts is None:
+        return None
+    return attempts, _read(run_folder / _scores_path(run_folder, len(attempts)))
+
+
+def replace_history(run_folder: Location, attempts: "pa.Table", scores: "pa.Table | None") -> None:
+    """With fewer attempts. A kill at any point leaves scores whose row numbers are right.
+
+    The new scores are first written under a name that readers take up only once the attempts are that many.
+    """
+    if scores is not None:
+        (run_folder / _NEW_SCORES.format(attempts=len(attempts))).write_table(scores)
+    (run_folder / ATTEMPTS).write_table(attempts)
+    finish_history_change(run_folder)
+
+
+def finish_history_change(run_folder: Location) -> None:
+    """Put any new scores in their place, or drop them if their attempts were never written."""
+    files = (run_folder / "history").files()
+    for file in (file for file in files if file.name.startswith("new-scores-for-")):
+        attempts = _read(run_folder / ATTEMPTS)
+        if attempts is not None and file.uri.endswith(_NEW_SCORES.format(attempts=len(attempts))):
+            (run_folder / SCORES).write(file.read())
+        file.delete()
+
+
+def _scores_path(run_folder: Location, attempts: int) -> str:
+    new_scores = _NEW_SCORES.format(attempts=attempts)
+    return new_scores if (run_folder / new_scores).exists() else SCORES
+
+
+def _read(file: Location) -> "pa.Table | None":
     import pyarrow as pa
 
-    tables: list[pa.Table | None] = []
-    for path in ATTEMPTS, SCORES:
-        try:
-            tables.append((run_folder / path).read_table().unify_dictionaries().combine_chunks())
-        except FileNotFoundError:
-            tables.append(None)
-        except (pa.ArrowException, OSError):
-            raise DamagedError(f"{run_folder / path} is cut or altered.") from None
-    attempts, scores = tables
-    return None if attempts is None else (attempts, scores)
+    try:
+        return file.read_table().unify_dictionaries().combine_chunks()
+    except FileNotFoundError:
+        return None
+    except (pa.ArrowException, OSError):
+        raise DamagedError(f"{file} is cut or altered.") from None
 
 
 class StoredHistory:
@@ -66,9 +96,10 @@ class StoredHistory:
                     parts.append(file.read_row_group(group).take(inside - first))
                 first = stop
         attempts = pa.concat_tables(parts).unify_dictionaries().combine_chunks()
-        if not (self._folder / SCORES).exists():
+        scores_path = _scores_path(self._folder, first)
+        if not (self._folder / scores_path).exists():
             return attempts, None
-        with self._parquet(SCORES) as file:
+        with self._parquet(scores_path) as file:
             parts = [file.schema_arrow.empty_table()]
             for group in range(file.num_row_groups):
                 if (wanted := np.isin(file.read_row_group(group, ["row"])["row"], rows)).any():

@@ -7,6 +7,7 @@ are checked as far as their content allows: each is there and whole, and the wei
 import hashlib
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
@@ -38,7 +39,8 @@ def read_checked(folder: Location, index: dict[str, Any], path: str) -> bytes:
     if index.get("files") is None:
         sound = _is_whole(path, content)
     else:
-        sound = hashlib.sha256(content).hexdigest() == index["files"].get(path)
+        digest = hashlib.sha256(content).hexdigest()
+        sound = digest in (index["files"].get(path), index.get("new_files", {}).get(path))
     if not sound:
         raise DamagedError(f"{folder / path} is cut or altered.")
     return content
@@ -53,6 +55,32 @@ def check_models(folder: Location) -> None:
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(check, index.get("files") or _format_2_paths(index)))
+
+
+def replace_model_file(folder: Location, path: str, content: bytes) -> None:
+    """A kill at any point leaves a sound run, as the index meanwhile accepts the old content and the new.
+
+    A run that was damaged stays so, and its file is replaced all the same.
+    """
+    with suppress(DamagedError):
+        index = read_model_index(folder)
+        read_checked(folder, index, path)
+        if index.get("files") is not None:
+            new_files = {path: hashlib.sha256(content).hexdigest()}
+            (folder / MODEL_INDEX).write_json(index | {"new_files": new_files})
+    (folder / path).write(content)
+    finish_model_change(folder)
+
+
+def finish_model_change(folder: Location) -> None:
+    """Leave the index with one digest for each file."""
+    with suppress(DamagedError):
+        index = read_model_index(folder)
+        if new_files := index.pop("new_files", None):
+            for path, digest in new_files.items():
+                if hashlib.sha256(_read(folder / path)).hexdigest() == digest:
+                    index["files"][path] = digest
+            (folder / MODEL_INDEX).write_json(index)
 
 
 def _read(file: Location) -> bytes:

@@ -22,11 +22,15 @@ class Term:
     name: str
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"\w([\w .-]{0,78}\w)?", self.name):
+        if not self.is_name(self.name):
             raise InputError(
                 f"{self.name!r} cannot name a term. Use up to 80 letters, digits, spaces, dots, dashes and "
                 "underscores, with a letter or digit at each end, such as 2024F."
             )
+
+    @staticmethod
+    def is_name(text: str) -> bool:
+        return bool(re.fullmatch(r"\w([\w .-]{0,78}\w)?", text))
 
     @classmethod
     def of(cls, store: str, name: str | None) -> "Term":

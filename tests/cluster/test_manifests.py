@@ -92,6 +92,17 @@ def test_every_cluster_is_private_and_idles_cheaply(overlay):
     assert set(find(spec, "serviceAccountName")) == {objects["ServiceAccount"]["metadata"]["name"]}
 
 
+@pytest.mark.parametrize("schedule", ["nightly", "raycronjob", "launcher"])
+def test_every_schedule_fails_on_a_refused_night_and_a_stopped_export(schedule):
+    if schedule == "launcher":
+        text = (ROOT / "cluster/launcher.yaml").read_text()
+    else:
+        text = yaml.safe_dump(built(schedule), width=1000)
+    (arguments,) = map(str.split, re.findall(r"raykt pipeline (.*)", text))
+    config = load_config(str(ROOT / arguments[arguments.index("--config") + 1]))
+    assert "--require-promotion" in arguments and config.notify.max_export_age_days
+
+
 def test_both_deployments_name_the_store_and_engine(monkeypatch):
     launcher = re.findall(
         r"--env (\w+)=(\S+)", "\n".join(load("cluster/launcher.yaml")["docker"]["run_options"])

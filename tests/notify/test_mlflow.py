@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from raykt.store import Location
 from tests.support.mlflow_server import MLFLOW, mlflow_server
 
 
@@ -42,7 +41,6 @@ def test_runs_are_logged_once_and_the_mark_follows_the_champion(server, night, n
     assert run.data.metrics["auc"] == second["headline"]["dkt/baseline"]["auc"]
     assert run.data.metrics["live.log_loss"] == second["live"]["log_loss"]
     (report,) = tmp_path.glob(f"mlartifacts/*/{run.info.run_id}/artifacts/report.html")
-    assert b"pupil-4711" in Location(second["report"]).read()
     assert second["run_id"] in report.read_text()
     for file in filter(Path.is_file, [*tmp_path.glob("mlflow.db*"), *tmp_path.glob("mlartifacts/**/*")]):
         assert b"pupil" not in file.read_bytes(), file

@@ -3,7 +3,7 @@ kind: RayJob
 metadata:
   name: raykt-backfill
 spec:
-  entrypoint: raykt pipeline --term 2024F --config jobs/backfill.yaml
+  entrypoint: raykt pipeline --term 2024F --config jobs/backfill.yaml --require-promotion
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 600
   activeDeadlineSeconds: 86400

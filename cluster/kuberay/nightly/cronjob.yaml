@@ -9,7 +9,8 @@ spec:
   startingDeadlineSeconds: 7200
   jobTemplate:
     spec:
-      backoffLimit: 1 # a second try reuses the scores and the finished trials
+      # A second try reuses the scores and the finished trials. A refused or stale export fails it too.
+      backoffLimit: 1
       template:
         metadata:
           annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}
@@ -25,7 +26,7 @@ spec:
               command: [bash, -c]
               # The time limit is on the job itself. Ending this pod would leave the job, and its GPUs, running.
               args:
-                - ray job submit -- timeout 10h raykt pipeline --term 2024F --config jobs/nightly.yaml
+                - ray job submit -- timeout 10h raykt pipeline --term 2024F --config jobs/nightly.yaml --require-promotion
               env:
                 - {name: RAY_API_SERVER_ADDRESS, value: "http://raykt-head-svc:8265"}
                 - {name: RAY_AUTH_MODE, value: token}
