@@ -71,7 +71,9 @@ def remove_from_inputs(store):
             file.delete()
 
 
-@pytest.mark.parametrize("rows_are_gone", [False, True])
+@pytest.mark.parametrize(
+    ("store", "rows_are_gone"), [("folder", False), ("folder", True), ("s3", True)], indirect=["store"]
+)
 def test_nothing_of_the_student_is_left_and_all_else_is(school, store, copy_of, command, rows_are_gone):
     copy_of(school, store)
     attempt_ids, term = pupils_attempts(school), Term(store, "2024F")
@@ -167,6 +169,6 @@ def test_a_format_2_run_keeps_working(store, copy_of, command):
     is_own = frame["student_id"] == student
     assert len(holding(store, student, [])) == 3
     result, _ = command("forget", student, "--store", store, "--json")
-    assert holding(store, student, frame["attempt_id"][is_own]) == set() and result["cache_entries"] > 0
+    assert holding(store, student, []) == set() and result["cache_entries"] > 0
     before, after = (api.load("T", each.uri).predict(frame[~is_own]) for each in (FORMAT_2, store))
     pd.testing.assert_frame_equal(before, after)

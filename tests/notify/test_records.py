@@ -71,7 +71,7 @@ def test_each_verb_prints_an_object_for_a_usage_error(verb, capfd):
 def test_an_export_that_has_stopped_fails_every_try(night, nights, command, webhook):
     result, _ = night(120, LIMIT)
     assert result["stale_days"] is None
-    os.utime(nights.file.uri, [time.time() - 4 * 86400] * 2)
+    os.utime(nights.file.uri, (time.time() - 4 * 86400,) * 2)
     assert command(*nights.pipeline())[0]["stale_days"] is None
     for _ in range(2):
         stale, log = command(*nights.pipeline(), LIMIT, expect=4)
