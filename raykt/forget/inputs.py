@@ -74,6 +74,4 @@ def _as_in_run(term: Term, run: Manifest) -> tuple[Inputs, IngestConfig]:
 
 
 def _files(term: Term, kind: str, named: str | None) -> list[File]:
-    if named and named.startswith("memory://"):  # data frames, which are gone
-        return []
     return input_files(Location.of(named) if named else term.input / kind)

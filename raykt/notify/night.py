@@ -62,10 +62,10 @@ def tell_of_move(config: Config, term: Term) -> None:
 
 def _tell(config: Config, term: Term | None, file: Location | None, night: Night) -> None:
     with _never_failing("record the night"):
-        if file:
-            file.write_json(asdict(night))
-        elif term:
+        if file is None and term:
             add_night(term, night)
+        elif file and file.exists():  # a folder that was unmounted must not come back
+            file.write_json(asdict(night))
     with _never_failing("post to the webhook"):
         post_night(config.notify, config.term, night)
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from raykt.store import Location
+from raykt.store import Location, Term, read_nights
 from tests.cluster.machines import Machine, short_folder, wait_for
 from tests.cluster.started import Cluster, simulated
 from tests.support.pausing import Paused
@@ -33,6 +33,7 @@ def assert_ends_quietly(job, store, send=os.kill):
     assert job.log == said
     wait_for(lambda: not job.processes(), "its processes to end", 10)
     assert (store / "terms/2024F/runs").files() == []
+    assert "by a signal" in read_nights(Term(store, "2024F"))[-1].reason
 
 
 def test_while_a_private_ray_starts(store):

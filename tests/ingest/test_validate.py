@@ -44,7 +44,7 @@ def test_validate_shows_the_mapping_and_each_problem(tmp_path):
 def test_validate_exits_2_on_bad_input(tmp_path):
     result = raykt("validate", "--json", "--attempts", write(tmp_path, "a.csv", "user_id,skill\n"), expect=2)
     assert "no `correct` column" in result.stderr
-    assert not result.stdout
+    assert "no `correct` column" in json.loads(result.stdout)["error"]
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,8 @@ def test_a_folder_that_vanishes_does_not_come_back_with_part_of_a_run(nights):
     nights.export(150)
     with Paused("report.html", *nights.pipeline()) as job:
         nights.term.store.delete()
-        assert job.finish() == (1, "")
+        code, output = job.finish()
+    assert (code, json.loads(output)["status"]) == (1, "failed")
     assert "went away" in job.log
     assert nights.term.store.files() == []
 
@@ -137,9 +138,10 @@ def test_an_input_replaced_while_it_is_read_fails_the_run(nights):
     nights.export(150)
     with Paused("Stage: ingest", *nights.pipeline()) as job:
         nights.export(160)
-        assert job.finish() == (1, "")
+        code, output = job.finish()
+    assert (code, json.loads(output)["status"]) == (1, "failed")
     assert "was replaced or removed" in job.log
-    assert nights.term.folder.files() == []
+    assert nights.term.folder.files() == nights.term.nights.files()
 
 
 @on_a_folder
