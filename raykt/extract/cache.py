@@ -71,7 +71,7 @@ def erase(root: Location, keys: np.ndarray, all_but: bool = False) -> int:
     """Remove these keys, or all others, under every judge. Returns how many entries went."""
     erased = 0
     for folder in root.children():
-        for file in folder.files() if all_but else ():
+        for file in folder.children() if all_but else ():
             if _load(file) is None:  # nothing shows what it holds
                 file.delete()
         for file, table in _tables(folder):

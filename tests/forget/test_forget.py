@@ -106,7 +106,7 @@ def test_nothing_of_the_student_is_left_and_all_else_is(school, store, copy_of, 
             assert after.schema.equals(before.schema, check_metadata=True)
     frame = pd.read_csv(f"{school}/input/2024F/attempts/all.csv").head(60)
     for name in "2024F", "2025S":
-        before, after = (api.load(name, each.uri).predict(frame) for each in (school, store))
+        before, after = (api.load(name, each.uri).predict(frame, pd.DataFrame()) for each in (school, store))
         pd.testing.assert_frame_equal(before, after)
 
 
@@ -165,10 +165,12 @@ def test_a_format_2_run_keeps_working(store, copy_of, command):
     copy_of(FORMAT_2, store)
     frame = pd.read_csv(f"{FORMAT_2}/input/T/attempts/synthetic-0000.csv")
     talked = pd.read_json(f"{FORMAT_2}/input/T/dialogues/synthetic-0000.jsonl", lines=True)["attempt_id"]
-    student = frame.set_index("attempt_id")["student_id"][talked[0]]
+    student = frame.set_index("attempt_id")["student_id"][talked.iloc[-1]]  # its id begins no other's
     is_own = frame["student_id"] == student
     assert len(holding(store, student, [])) == 3
     result, _ = command("forget", student, "--store", store, "--json")
     assert holding(store, student, []) == set() and result["cache_entries"] > 0
-    before, after = (api.load("T", each.uri).predict(frame[~is_own]) for each in (FORMAT_2, store))
+    before, after = (
+        api.load("T", each.uri).predict(frame[~is_own], pd.DataFrame()) for each in (FORMAT_2, store)
+    )
     pd.testing.assert_frame_equal(before, after)
