@@ -27,6 +27,7 @@ LAYERS = [
         "predict",
         "backtest",
         "mastery",
+        "checks",
         "publish",
         "notify",
         "forget",

@@ -30,3 +30,10 @@ class PromotionConfig(Settings):
         description="The share by which attempts, students or dialogues may fall against the champion's "
         "before promotion is blocked. 1 never blocks.",
     )
+    max_past_change: float = Field(
+        default=0.03,
+        ge=0,
+        le=1,
+        description="The share of the champion's attempts that may have changed in a column, or be missing "
+        "for students who remain, before promotion is blocked. 1 never blocks.",
+    )

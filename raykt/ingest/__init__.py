@@ -6,7 +6,7 @@ from raykt.ingest.attempts.table import with_times_settled
 from raykt.ingest.dialogues import DialogueTally, matched_dialogues, stream_dialogues
 from raykt.ingest.files import Frame
 from raykt.ingest.find import Inputs, find_inputs
-from raykt.ingest.keys import fingerprint, nth
+from raykt.ingest.keys import fingerprint, nth, shared, text_keys
 from raykt.ingest.side_table import read_side_table
 
 __all__ = [
@@ -21,6 +21,8 @@ __all__ = [
     "nth",
     "read_attempts",
     "read_side_table",
+    "shared",
     "stream_dialogues",
+    "text_keys",
     "with_times_settled",
 ]

@@ -1,0 +1,123 @@
+"""Do the dialogues' scores stand where they did, and do the new ones look like them? One judge gave both."""
+
+import numpy as np
+
+from raykt.checks.days import on_days
+from raykt.checks.finding import Finding
+from raykt.checks.pairing import Pairing
+from raykt.config.evaluate import PromotionConfig
+from raykt.features import Histories
+from raykt.schema import Floats, Ints, rubric_items
+
+LEAST_DIALOGUES = 50
+SCORE_TOLERANCE, LEAST_SHARE_CHANGED = 0.05, 0.1  # a dialogue that goes on after an export is scored again
+LEAST_COVERAGE_LEFT = 0.2
+MOST_SHIFT_SDS, LEAST_SD, NOISE_SDS = 0.75, 0.05, 4.5
+LEAST_CORRELATION, LEAST_CORRELATION_LEFT = 0.15, 0.35
+
+
+def check_dialogues(pairing: Pairing, config: PromotionConfig) -> list[Finding]:
+    if not pairing.kept.scores:
+        return []
+    items = rubric_items(pairing.kept.scores)
+    before, now = (_by_attempt(each, items) for each in (pairing.kept, pairing.tonight))
+    if found := _changed_past(pairing, before, now, config) or _stopped(pairing, before[0], now[0]):
+        return found
+    for check in _shifted, _unrelated:
+        for item, old, new in zip(items, before, now, strict=True):
+            if (~np.isnan(old)).sum() >= LEAST_DIALOGUES and (found := check(pairing, item, old, new)):
+                return found
+    return []
+
+
+def _by_attempt(histories: Histories, items: list[str]) -> Floats:
+    """[items, attempts]: the mean score of each attempt's dialogues, or NaN."""
+    means = np.full((len(items), len(histories.attempts)), np.nan, np.float32)
+    if histories.scores:
+        row = histories.scores["row"].to_numpy()
+        count = np.bincount(row)[row]
+        for at, item in enumerate(items):
+            means[at, row] = np.bincount(row, histories.scores[item].to_numpy())[row] / count
+    return means
+
+
+def _changed_past(pairing: Pairing, before: Floats, now: Floats, config: PromotionConfig) -> list[Finding]:
+    kept_rows, tonight_rows = pairing.paired_rows()
+    had_one = ~np.isnan(before[0, kept_rows])
+    before, now = before[:, kept_rows[had_one]], now[:, tonight_rows[had_one]]
+    total, lost = int(had_one.sum()), int(np.isnan(now[0]).sum())
+    changed = int((np.abs(now - before) > SCORE_TOLERANCE).any(axis=0).sum())
+    if changed > max(10, max(LEAST_SHARE_CHANGED, config.max_past_change) * total):
+        message = (
+            f"The dialogues of {changed:,} of the champion's {total:,} attempts with one now score "
+            "differently. Their roles may be swapped, or they may be on the wrong attempts."
+        )
+        return [Finding("past", "changed", message, "dialogues")]
+    if lost > max(10, config.max_shrink * total):
+        message = f"The dialogues shrank: {lost:,} of the champion's {total:,} attempts with one have lost it."
+        return [Finding("past", "missing", message, "dialogues")]
+    return []
+
+
+def _stopped(pairing: Pairing, before: Floats, now: Floats) -> list[Finding]:
+    """All the new rows count together, as dialogues may come a little later than their attempts."""
+    had_one, rows = ~np.isnan(before), pairing.new_rows
+    expected = min(had_one.mean(), had_one[pairing.latest_kept_rows()].mean()) * len(rows)
+    found = int((~np.isnan(now[rows])).sum())
+    if expected < LEAST_DIALOGUES or found >= LEAST_COVERAGE_LEFT * expected:
+        return []
+    message = f"Only {found:,} of {len(rows):,} new attempts have a dialogue, where {expected:,.0f} would be usual."
+    return [Finding("columns", "blank", message, "dialogues", size=1 - found / expected)]
+
+
+def _shifted(pairing: Pairing, item: str, before: Floats, now: Floats) -> list[Finding]:
+    usual, sd = float(np.nanmean(before)), max(float(np.nanstd(before)), LEAST_SD)
+
+    def shift_in_sds(rows: Ints) -> float | None:
+        rows = rows[~np.isnan(now[rows])]
+        if len(rows) < LEAST_DIALOGUES:
+            return None
+        shift, students = (now[rows].mean() - usual) / sd, len(np.unique(pairing.student[rows]))
+        return float(shift) if abs(shift) > max(MOST_SHIFT_SDS, NOISE_SDS / np.sqrt(students)) else None
+
+    def describe(rows: Ints, days: list[str], size: float) -> Finding:
+        message = (
+            f"The new dialogues{on_days(days)} are unlike the champion's: their mean `{item}` is "
+            f"{np.nanmean(now[rows]):.2f}, against {usual:.2f}. Their roles may be swapped."
+        )
+        return Finding("new_rows", "level", message, "dialogues", days, abs(size))
+
+    return pairing.by_day(LEAST_DIALOGUES, shift_in_sds, describe)
+
+
+def _unrelated(pairing: Pairing, item: str, before: Floats, now: Floats) -> list[Finding]:
+    old_correct, correct = (each.attempts["correct"].to_numpy() for each in (pairing.kept, pairing.tonight))
+    usual, old_count = _correlation(before, old_correct)
+    if abs(usual) < LEAST_CORRELATION:
+        return []
+
+    def share_lost(rows: Ints) -> float | None:
+        found, count = _correlation(now[rows], correct[rows])
+        if count < LEAST_DIALOGUES or found / usual >= LEAST_CORRELATION_LEFT:
+            return None
+        is_clear = abs(usual - found) > NOISE_SDS * np.sqrt(1 / count + 1 / old_count)
+        return 1 - found / usual if is_clear else None
+
+    def describe(rows: Ints, days: list[str], size: float) -> Finding:
+        found, _ = _correlation(now[rows], correct[rows])
+        message = (
+            f"The new dialogues{on_days(days)} may be on the wrong attempts, or their roles swapped: the "
+            f"correlation of `{item}` with `correct` is {found:.2f}, against {usual:.2f} in the champion's data."
+        )
+        return Finding("new_rows", "slope", message, "dialogues", days, size)
+
+    return pairing.by_day(LEAST_DIALOGUES, share_lost, describe)
+
+
+def _correlation(score: Floats, correct: Ints) -> tuple[float, int]:
+    """With the number of attempts that have a score."""
+    has_score = ~np.isnan(score)
+    score, correct = score[has_score], correct[has_score]
+    if not len(score) or not np.ptp(score) or not np.ptp(correct):
+        return 0.0, len(score)
+    return float(np.corrcoef(score, correct)[0, 1]), len(score)
