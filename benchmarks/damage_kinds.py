@@ -43,7 +43,9 @@ def _twice(frame: pd.DataFrame, chosen: pd.Series) -> pd.DataFrame:
 
 
 def _students_twice(frame: pd.DataFrame, is_new: pd.Series) -> pd.DataFrame:
-    copies = frame.assign(**{name: "copy-" + frame[name] for name in ("student_id", "attempt_id") if name in frame})
+    copies = frame.assign(
+        **{name: "copy-" + frame[name] for name in ("student_id", "attempt_id") if name in frame}
+    )
     return pd.concat([frame, copies], ignore_index=True)
 
 
@@ -88,7 +90,9 @@ NORMAL_CHANGES: dict[str, Damage] = {
         ~frame["student_id"].isin(frame["student_id"].drop_duplicates().sample(3, random_state=0))
     ],
     "1% of the answers regraded": lambda frame, is_new: frame.assign(
-        correct=frame["correct"].mask(np.random.default_rng(0).random(len(frame)) < 0.01, 1 - frame["correct"])
+        correct=frame["correct"].mask(
+            np.random.default_rng(0).random(len(frame)) < 0.01, 1 - frame["correct"]
+        )
     ),
     "attempts numbered afresh": lambda frame, is_new: frame.assign(attempt_id=np.arange(len(frame)) + 1),
 }

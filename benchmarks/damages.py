@@ -91,7 +91,9 @@ def tried(frame: pd.DataFrame, champion: Champion, night: int) -> Iterator[tuple
             damaged = champion_of(tonight)
             found = night_score_findings(champion, damaged)
             if not found:
-                clean_loss = clean_loss or next_weeks_log_loss(champion_of(exported(export)), frame, night + WEEK)
+                clean_loss = clean_loss or next_weeks_log_loss(
+                    champion_of(exported(export)), frame, night + WEEK
+                )
                 harm = next_weeks_log_loss(damaged, frame, night + WEEK) - clean_loss
         yield name, found[0].check if found else "", harm
 

@@ -1,7 +1,8 @@
 """The main job: the stages, in order.
 
-    read → score dialogues → score the champion on what is new → features and train → evaluate
-         → compare with the champion → write and report → publish → promote → tidy
+    read → score dialogues → score the champion on what is new → check the data against the champion's
+         → features and train → evaluate → compare with the champion → write and report → publish
+         → promote → tidy
 
 `publish/lifecycle.py` decides whether there is work to do, and clears up after a failure.
 """
@@ -38,6 +39,7 @@ def run_stages(run: PipelineRun) -> PipelineResult:
     from raykt.features import Histories
     from raykt.predict import carried_for_training
     from raykt.publish.challenge import Challenger, compare_with_champion
+    from raykt.publish.data_checks import check_data
     from raykt.publish.manifest import describe_run
     from raykt.publish.outputs import write_outputs, write_set_aside
     from raykt.publish.release import promote_if_better, publish, write_report
@@ -62,6 +64,9 @@ def run_stages(run: PipelineRun) -> PipelineResult:
         rivals = Rivals(run, term, judge)
         live = score_champion(rivals, runner.map_tasks)
 
+    with stage("check"):
+        checks = check_data(rivals, live)
+
     with stage("train"):
         carried = carried_for_training(run.previous, judge) if run.previous else None
         work = claim_work_folder(run, extraction)
@@ -81,7 +86,7 @@ def run_stages(run: PipelineRun) -> PipelineResult:
 
     with stage("champion"):
         in_time_metrics = [score.metrics for score in in_time.values() if score]
-        challenger = Challenger(run, manifest, trained, in_time_metrics, rivals, runner.map_tasks)
+        challenger = Challenger(run, manifest, trained, in_time_metrics, rivals, checks, runner.map_tasks)
         comparison = compare_with_champion(challenger)
 
     with stage("write"):

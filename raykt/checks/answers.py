@@ -25,7 +25,9 @@ def check_level(pairing: Pairing, expected: Expectation, day_sd: float = DAY_SD)
 
     def shift(rows: Ints) -> float | None:
         p, moved = expit(expected.logit[rows]), _shift(expected.logit[rows], correct[rows])
-        variance = 1 / np.sum(p * (1 - p)) + expected.doubt(rows, np.full(len(rows), 1 / len(rows))) + day_sd**2
+        variance = (
+            1 / np.sum(p * (1 - p)) + expected.doubt(rows, np.full(len(rows), 1 / len(rows))) + day_sd**2
+        )
         return moved if abs(moved) > LEVEL_SDS * np.sqrt(variance) else None
 
     def describe(rows: Ints, days: list[str], size: float) -> Finding:
@@ -85,7 +87,6 @@ def _check_slope(
         noise = centred**2 @ (rate * (1 - rate))[member] / expected_rise**2
         noise += expected.doubt(rows, centred * p * (1 - p) / expected_rise)
         is_clear = 1 - slope > SLOPE_SDS * np.sqrt(noise + SLOPE_SD**2)
-        DEBUG.append((what, len(rows), slope, (1 - slope) / np.sqrt(noise + SLOPE_SD**2)))
         return float(1 - slope) if slope < LEAST_SLOPE and is_clear else None
 
     def describe(rows: Ints, days: list[str], size: float) -> Finding:
@@ -128,6 +129,3 @@ def _shift(logits: Floats, correct: Ints) -> float:
     """What to add to every logit, for as many right answers as there were, give or take half of one."""
     rate = (correct.sum() + 0.5) / (len(correct) + 1)
     return float(brentq(lambda shift: expit(logits + shift).mean(dtype=float) - rate, -40, 40, xtol=1e-3))
-
-
-DEBUG: list = []

@@ -17,7 +17,9 @@ MOST_RISE_IN_CORRELATION, NOISE_SDS = 0.35, 4
 
 def missing_columns(had: list[str], has: list[str]) -> list[Finding]:
     return [
-        Finding("columns", "missing", f"The column `{name}`, which the champion read, is missing or blank.", name)
+        Finding(
+            "columns", "missing", f"The column `{name}`, which the champion read, is missing or blank.", name
+        )
         for name in had
         if name not in has
     ]
@@ -127,7 +129,10 @@ def _follows_answer(pairing: Pairing, name: str) -> list[Finding]:
         """Within items, with the number of rows that it rests on."""
         rows = rows[~np.isnan(value[rows])]
         _, group = np.unique(item[rows], return_inverse=True)
-        x, y = (each - (np.bincount(group, each) / np.bincount(group))[group] for each in (value[rows], correct[rows]))
+        x, y = (
+            each - (np.bincount(group, each) / np.bincount(group))[group]
+            for each in (value[rows], correct[rows])
+        )
         spread = np.sqrt((x @ x) * (y @ y))
         return (abs(x @ y) / spread if spread > 1e-6 else 0.0), len(rows) - int(group.max(initial=-1)) - 1
 

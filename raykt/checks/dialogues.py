@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from raykt.checks.companions import check_relation
 from raykt.checks.days import on_days
 from raykt.checks.finding import Finding
 from raykt.checks.pairing import Pairing
@@ -13,7 +14,6 @@ LEAST_DIALOGUES = 50
 SCORE_TOLERANCE, LEAST_SHARE_CHANGED = 0.05, 0.1  # a dialogue that goes on after an export is scored again
 LEAST_COVERAGE_LEFT = 0.2
 MOST_SHIFT_SDS, LEAST_SD, NOISE_SDS = 0.75, 0.05, 4.5
-LEAST_CORRELATION, LEAST_CORRELATION_LEFT = 0.15, 0.35
 
 
 def check_dialogues(pairing: Pairing, config: PromotionConfig) -> list[Finding]:
@@ -54,7 +54,9 @@ def _changed_past(pairing: Pairing, before: Floats, now: Floats, config: Promoti
         )
         return [Finding("past", "changed", message, "dialogues")]
     if lost > max(10, config.max_shrink * total):
-        message = f"The dialogues shrank: {lost:,} of the champion's {total:,} attempts with one have lost it."
+        message = (
+            f"The dialogues shrank: {lost:,} of the champion's {total:,} attempts with one have lost it."
+        )
         return [Finding("past", "missing", message, "dialogues")]
     return []
 
@@ -66,7 +68,9 @@ def _stopped(pairing: Pairing, before: Floats, now: Floats) -> list[Finding]:
     found = int((~np.isnan(now[rows])).sum())
     if expected < LEAST_DIALOGUES or found >= LEAST_COVERAGE_LEFT * expected:
         return []
-    message = f"Only {found:,} of {len(rows):,} new attempts have a dialogue, where {expected:,.0f} would be usual."
+    message = (
+        f"Only {found:,} of {len(rows):,} new attempts have a dialogue, where {expected:,.0f} would be usual."
+    )
     return [Finding("columns", "blank", message, "dialogues", size=1 - found / expected)]
 
 
@@ -91,33 +95,5 @@ def _shifted(pairing: Pairing, item: str, before: Floats, now: Floats) -> list[F
 
 
 def _unrelated(pairing: Pairing, item: str, before: Floats, now: Floats) -> list[Finding]:
-    old_correct, correct = (each.attempts["correct"].to_numpy() for each in (pairing.kept, pairing.tonight))
-    usual, old_count = _correlation(before, old_correct)
-    if abs(usual) < LEAST_CORRELATION:
-        return []
-
-    def share_lost(rows: Ints) -> float | None:
-        found, count = _correlation(now[rows], correct[rows])
-        if count < LEAST_DIALOGUES or found / usual >= LEAST_CORRELATION_LEFT:
-            return None
-        is_clear = abs(usual - found) > NOISE_SDS * np.sqrt(1 / count + 1 / old_count)
-        return 1 - found / usual if is_clear else None
-
-    def describe(rows: Ints, days: list[str], size: float) -> Finding:
-        found, _ = _correlation(now[rows], correct[rows])
-        message = (
-            f"The new dialogues{on_days(days)} may be on the wrong attempts, or their roles swapped: the "
-            f"correlation of `{item}` with `correct` is {found:.2f}, against {usual:.2f} in the champion's data."
-        )
-        return Finding("new_rows", "slope", message, "dialogues", days, size)
-
-    return pairing.by_day(LEAST_DIALOGUES, share_lost, describe)
-
-
-def _correlation(score: Floats, correct: Ints) -> tuple[float, int]:
-    """With the number of attempts that have a score."""
-    has_score = ~np.isnan(score)
-    score, correct = score[has_score], correct[has_score]
-    if not len(score) or not np.ptp(score) or not np.ptp(correct):
-        return 0.0, len(score)
-    return float(np.corrcoef(score, correct)[0, 1]), len(score)
+    cause = "They may be on the wrong attempts, or their roles swapped."
+    return check_relation(pairing, "dialogues", f"the dialogues' `{item}`", before, now, cause)

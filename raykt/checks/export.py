@@ -7,6 +7,7 @@ import numpy as np
 
 from raykt.checks.answers import NEW_TERM_SD, check_answers, check_level
 from raykt.checks.columns import check_columns, missing_columns
+from raykt.checks.companions import check_companions
 from raykt.checks.dialogues import check_dialogues
 from raykt.checks.expectation import Expectation
 from raykt.checks.finding import Finding
@@ -61,4 +62,5 @@ def check_export(
     if forecast is not None:
         champion_p = np.full(len(tonight.attempts), np.nan, np.float32)
         champion_p[forecast.rows] = forecast.p
-    return findings + check_answers(pairing, Expectation.of(kept.attempts, tonight.attempts), champion_p)
+    expected = Expectation.of(kept.attempts, tonight.attempts)
+    return findings + (check_answers(pairing, expected, champion_p) or check_companions(pairing))

@@ -58,7 +58,7 @@ def _changed(pairing: Pairing, name: str, config: PromotionConfig) -> Finding | 
     days = _days_mostly(pairing, changed) if name == "correct" else []
     if not _is_too_many(changed, config.max_past_change) and not (days and config.max_past_change < 1):
         return None
-    message = f"`{name}` has changed in {_of_the_champions(changed)}{on_days(days) and ', above all'}{on_days(days)}."
+    message = f"`{name}` has changed in {_of_the_champions(changed)}{_above_all(days)}."
     return Finding("past", "changed", message, name, days)
 
 
@@ -80,7 +80,7 @@ def _missing(pairing: Pairing, config: PromotionConfig) -> Finding | None:
     ):
         return None
     days = _days_mostly(pairing, missing)
-    message = f"The past shrank: {_of_the_champions(missing)} are missing{on_days(days) and ', above all'}{on_days(days)}."
+    message = f"The past shrank: {_of_the_champions(missing)} are missing{_above_all(days)}."
     return Finding("past", "missing", message, days=days)
 
 
@@ -126,6 +126,10 @@ def _is_too_many(affected: Flags, most_share: float) -> bool:
 
 def _of_the_champions(affected: Flags) -> str:
     return f"{int(affected.sum()):,} of the champion's {len(affected):,} attempts ({affected.mean():.0%})"
+
+
+def _above_all(days: list[str]) -> str:
+    return f", above all{on_days(days)}" if days else ""
 
 
 def _days_mostly(pairing: Pairing, affected: Flags) -> list[str]:

@@ -52,7 +52,10 @@ def _repeats(attempts: pa.Table) -> Iterator[tuple[str, Flags]]:
     if "timestamp" in attempts.column_names:
         time = comparable(attempts, "timestamp")
         is_timed = ~np.isnan(time)
-        yield "share their student, time, item and answer with another", _is_shared(own_answer, time) & is_timed
+        yield (
+            "share their student, time, item and answer with another",
+            _is_shared(own_answer, time) & is_timed,
+        )
         gap = np.diff(time, prepend=np.nan)
         yield (
             "share their time, item and answer, and the time before, with another student's",

@@ -37,7 +37,9 @@ def check_night_score(night: Score, champion: Score, share_new: float, same_sett
     """Both on held-out students. They mostly share their data, unless a large `share_new` of it is new."""
     if champion["auc_low"] is None or champion["auc_high"] is None:
         return []
-    margin = NIGHT_MARGIN + MARGIN_FOR_ALL_NEW_ROWS * share_new + MARGIN_FOR_NEW_SETTINGS * (not same_settings)
+    margin = (
+        NIGHT_MARGIN + MARGIN_FOR_ALL_NEW_ROWS * share_new + MARGIN_FOR_NEW_SETTINGS * (not same_settings)
+    )
     if not (gap := _gap(night, champion["auc_low"], champion["auc_high"], margin)):
         return []
     message = (

@@ -97,6 +97,7 @@ def _with_no_data(previous: PreviousTerm) -> Manifest:
         "after": previous.named,
         "chosen": previous.model,
         "live": None,
+        "checks": None,
         "backtest": None,
         "headline": {model: dict.fromkeys(figures) for model, figures in old["headline"].items()},
         "notes": [f"This run trained nothing: it carries over the model of term {previous.term.name}."],

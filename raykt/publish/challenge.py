@@ -1,16 +1,19 @@
 """The night's model against the champion."""
 
+import shlex
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raykt.checks import refusal_reason
 from raykt.console import say
 from raykt.errors import DamagedError
 from raykt.evaluate import Decision, decide, shrinkage
 from raykt.predict import ALWAYS_TRAINED, extend, fold_probabilities, held_out_by, with_short_gaps_hidden
-from raykt.publish.guards import overtaken_reason, undone_reason
+from raykt.publish.data_checks import Checks, Verdict
+from raykt.publish.guards import MAY_PASS, overtaken_reason, undone_reason
 from raykt.publish.lifecycle import PipelineRun
 from raykt.publish.rival import Rival, RivalJudgeError, Rivals
 from raykt.schema import TaskMap, student_index
@@ -35,6 +38,7 @@ class Challenger:
     trained: Trained
     in_time_metrics: list[pa.Table]  # for metrics.csv
     rivals: Rivals
+    checks: Checks
     map_tasks: TaskMap
 
 
@@ -43,6 +47,7 @@ class Comparison:
     decision: Decision
     pointer: Pointer  # as it stood; the decision holds only until it moves
     earlier_runs: list[Manifest]  # oldest first
+    verdict: Verdict | None  # of the checks on the data, where there was a champion to check it against
 
 
 def compare_with_champion(challenger: Challenger) -> Comparison:
@@ -55,19 +60,21 @@ def compare_with_champion(challenger: Challenger) -> Comparison:
     damage = champion_damage(run.term, pointer)
     if not damage:
         try:
-            decision = _decide(challenger, pointer, pointer.champion, published, champion_is_sound=True)
-            return Comparison(decision, pointer, earlier)
+            decision, verdict = _decide(
+                challenger, pointer, pointer.champion, published, champion_is_sound=True
+            )
+            return Comparison(decision, pointer, earlier, verdict)
         except DamagedError as error:  # a fault that only loading shows
             damage = f"The champion is damaged: {error}"
 
     say(damage)
     stand_in = rollback_target(run.term, pointer)
-    decision = _decide(challenger, pointer, stand_in, published, champion_is_sound=False)
+    decision, verdict = _decide(challenger, pointer, stand_in, published, champion_is_sound=False)
     damaged = f"run {pointer.champion.run_id}" if pointer.champion else "the pointer's last move"
     preface = f"The champion ({damaged}) is damaged."
     if stand_in:
         preface += f" Run {stand_in.run_id}, an earlier champion, stood in for it."
-    return Comparison(replace(decision, reason=f"{preface} {decision.reason}"), pointer, earlier)
+    return Comparison(replace(decision, reason=f"{preface} {decision.reason}"), pointer, earlier, verdict)
 
 
 def _decide(
@@ -76,20 +83,38 @@ def _decide(
     rival: Move | None,
     published: list[Manifest],
     champion_is_sound: bool,
-) -> Decision:
+) -> tuple[Decision, Verdict | None]:
     run = challenger.run
-    refusal = overtaken_reason(run, pointer, published)
-    if champion_is_sound:
-        refusal = refusal or undone_reason(run, pointer)
-    if reference := _data_reference(pointer, rival, published, run):
-        refusal = refusal or _bad_data_reason(challenger, reference)
-    if refusal:
-        return Decision(False, refusal, {})
+    if overtaken := overtaken_reason(run, pointer, published):
+        return Decision(False, overtaken, {MAY_PASS: True}), None
+    if champion_is_sound and (undone := undone_reason(run.identity.fingerprint, pointer, published)):
+        return Decision(False, undone, {}), None
     try:
-        return _compare_scores(challenger, challenger.rivals.open(rival) if rival else None)
+        verdict = challenger.checks.with_night_score(rival, challenger.manifest) if rival else None
     except RivalJudgeError as error:
         reason = f"It cannot be compared with the champion, whose dialogue engine failed. {error}"
-        return Decision(False, f"{reason} To switch engines, use `raykt promote`.", {})
+        return Decision(False, f"{reason} To switch engines, use `raykt promote`.", {MAY_PASS: True}), None
+    if verdict and verdict.findings:
+        accept = shlex.join(
+            ["raykt", "promote", run.id, "--term", run.term.name, "--store", run.term.store.uri]
+        )
+        return Decision(False, refusal_reason(verdict.findings, accept), {}), verdict
+
+    mended = verdict.reference if verdict and verdict.reference != rival else None
+    if mended:
+        reference: Manifest | None = challenger.rivals.open(mended).manifest
+    else:
+        reference = _data_reference(pointer, rival, published, run)
+    if reference and (refusal := _bad_data_reason(challenger, reference)):
+        return Decision(False, refusal, {}), verdict
+    decision = _compare_scores(challenger, challenger.rivals.open(verdict.reference) if verdict else None)
+    if mended:
+        preface = (
+            f"The export agrees with that of run {mended.run_id}, and not with the champion's, which never "
+            "passed the checks. That run stood in for the champion."
+        )
+        decision = replace(decision, reason=f"{preface} {decision.reason}")
+    return decision, verdict
 
 
 def _data_reference(

@@ -1,10 +1,16 @@
 """What in the pointer's history keeps a run from being promoted, however good it is. No clock is read."""
 
-from raykt.publish.lifecycle import PipelineRun
-from raykt.store import Manifest, Pointer, has_fingerprint
+from typing import TYPE_CHECKING
+
+from raykt.store import Manifest, Move, Pointer, has_fingerprint
+
+if TYPE_CHECKING:
+    from raykt.publish.lifecycle import PipelineRun
+
+MAY_PASS = "may_pass"  # in a refusal's details: its cause is not in the inputs, so a rerun is judged again
 
 
-def overtaken_reason(run: PipelineRun, pointer: Pointer, published: list[Manifest]) -> str | None:
+def overtaken_reason(run: "PipelineRun", pointer: Pointer, published: list[Manifest]) -> str | None:
     """Since this run began, a person has moved the champion, or a run that began later has."""
     # Runs that begin at the same moment take the same number, and the first to be promoted stays.
     newer = {each["run_id"] for each in published if each.get("sequence", 0) >= run.sequence}
@@ -18,12 +24,22 @@ def overtaken_reason(run: PipelineRun, pointer: Pointer, published: list[Manifes
     return None
 
 
-def undone_reason(run: PipelineRun, pointer: Pointer) -> str | None:
-    """This run repeats one that has been damaged or pruned, and that a person had moved away from."""
-    fingerprint, champion = run.identity.fingerprint, pointer.champion
-    if champion is None or champion.action == "nightly" or has_fingerprint(champion.run_id, fingerprint):
+def undone_reason(fingerprint: str, pointer: Pointer, published: list[Manifest]) -> str | None:
+    """A run with this fingerprint was the champion, and a person has since gone back to an older one."""
+    own = [move for move in pointer.moves if has_fingerprint(move.run_id, fingerprint)]
+    if not own:
         return None
-    for move in pointer.moves:
-        if has_fingerprint(move.run_id, fingerprint):
-            return f"It repeats run {move.run_id}, and `raykt {champion.action}` has since chosen another."
+    later = [move for move in pointer.moves if move.number > own[-1].number]
+    for move in later:
+        left_this_run = move.action == "rollback" and move is later[0]
+        if left_this_run or (move.action == "promote" and _is_older(move, own[-1], pointer, published)):
+            return f"It repeats run {own[-1].run_id}, and `raykt {move.action}` has since chosen another."
     return None
+
+
+def _is_older(chosen: Move, left: Move, pointer: Pointer, published: list[Manifest]) -> bool:
+    """Whether one move's run began before another's. To promote a newer run is to go on, not back."""
+    order = {each["run_id"]: place for place, each in enumerate(published)}
+    if chosen.run_id in order and left.run_id in order:
+        return order[chosen.run_id] < order[left.run_id]
+    return any(move.run_id == chosen.run_id and move.number < left.number for move in pointer.moves)

@@ -12,6 +12,7 @@ from raykt.errors import DamagedError, RayktError, StoreError, TooLittleDataErro
 from raykt.extract import Extraction
 from raykt.ingest import Inputs, find_inputs
 from raykt.publish.carry_over import carry_over
+from raykt.publish.guards import MAY_PASS, undone_reason
 from raykt.publish.identity import Identity, digest, identify
 from raykt.publish.result import PipelineResult, pipeline_result
 from raykt.store import (
@@ -49,7 +50,7 @@ class PipelineRun:
     started_at: str  # for people to read: `sequence` orders runs
     sequence: int
     last_move_at_start: int
-    retry_of: Manifest | None  # the champion, if this is the same run again for its failed dialogues
+    retry_of: Manifest | None  # the same run, if it is only made again for its failed dialogues
 
     @property
     def folder(self) -> Location:
@@ -90,14 +91,15 @@ def _run_term(
     pointer, runs = read_pointer(term), list_runs(term)
     _say_damage(pointer, runs)
     identity = identify(config, inputs, runs.manifests[-1] if runs.manifests else None, previous)
-    duplicate = _find_duplicate(term, runs, identity)
-    if duplicate and not _is_champion_with_failed_dialogues(duplicate, pointer):
-        return finish_unchanged(term, duplicate)
+    duplicate = _find_duplicate(term, runs, identity, pointer)
+    retry_of = duplicate if duplicate and not _is_judged_again(duplicate, pointer, runs) else None
+    if retry_of and not _has_dialogues_to_retry(retry_of, pointer):
+        return finish_unchanged(term, retry_of)
 
     run_id = make_run_id(started_at, identity.fingerprint, secrets.token_hex(2))
     sequence = next_sequence(term, runs)
     run = PipelineRun(
-        term, config, inputs, previous, identity, run_id, started_at, sequence, pointer.last_number, duplicate
+        term, config, inputs, previous, identity, run_id, started_at, sequence, pointer.last_number, retry_of
     )
     try:
         mark_start(term, run.id, run.sequence)
@@ -106,7 +108,7 @@ def _run_term(
     except (FileNotFoundError, RayktError):
         # The same run, started twice, shares its work folder. The first to finish clears it away.
         with suppress(StoreError):
-            finished = _find_duplicate(term, list_runs(term), identity)
+            finished = _find_duplicate(term, list_runs(term), identity, pointer)
             if finished and finished != duplicate and finished["run_id"] != run.id:
                 return finish_unchanged(term, finished)
         raise
@@ -148,19 +150,43 @@ def tidy(run: PipelineRun, work: Location) -> None:
         say(f"Could not tidy the store. {error}")
 
 
-def _find_duplicate(term: Term, runs: RunListing, identity: Identity) -> Manifest | None:
-    """The latest published run with this fingerprint. A damaged one does not count, and so is made again."""
+def _find_duplicate(term: Term, runs: RunListing, identity: Identity, pointer: Pointer) -> Manifest | None:
+    """The published run with this fingerprint: the champion, or else the latest.
+
+    A damaged one does not count, and so is made again.
+    """
     same = [manifest for manifest in runs.manifests if manifest["fingerprint"] == identity.fingerprint]
-    if same and (damage := run_damage(term, same[-1]["run_id"])):
-        say(f"Run {same[-1]['run_id']} had these inputs, and is damaged: {damage}")
+    if not same:
         return None
-    return same[-1] if same else None
+    found = same[-1]
+    if not found["promotion"]["promote"]:
+        found = next((manifest for manifest in same if _is_champion(manifest, pointer)), found)
+    if damage := run_damage(term, found["run_id"]):
+        say(f"Run {found['run_id']} had these inputs, and is damaged: {damage}")
+        return None
+    return found
 
 
-def _is_champion_with_failed_dialogues(manifest: Manifest, pointer: Pointer) -> bool:
-    """Only the champion's are tried again, as a new run must not undo a rollback."""
+def _is_judged_again(duplicate: Manifest, pointer: Pointer, runs: RunListing) -> bool:
+    """Whether the same inputs could now end otherwise: against another champion, or with the cause gone."""
+    decision = duplicate["promotion"]
+    if _is_champion(duplicate, pointer) or undone_reason(duplicate["fingerprint"], pointer, runs.manifests):
+        return False
+    moves_since = [move for move in pointer.moves if move.number > decision["after_move"]]
+    was_champion = any(move.run_id == duplicate["run_id"] for move in moves_since)
+    if decision["promote"] and not was_champion and any(move.action != "nightly" for move in moves_since):
+        return False  # it died before its promotion, and a person has chosen since
+    return bool(moves_since or decision.get("details", {}).get(MAY_PASS))
+
+
+def _has_dialogues_to_retry(manifest: Manifest, pointer: Pointer) -> bool:
+    """The champion's are tried again, and a refused run's. Any other's could undo a rollback."""
     failed = manifest["dialogues"] and manifest["dialogues"]["failed"]
-    return bool(failed and pointer.champion and pointer.champion.run_id == manifest["run_id"])
+    return bool(failed and (_is_champion(manifest, pointer) or not manifest["promotion"]["promote"]))
+
+
+def _is_champion(manifest: Manifest, pointer: Pointer) -> bool:
+    return pointer.champion is not None and pointer.champion.run_id == manifest["run_id"]
 
 
 def _say_damage(pointer: Pointer, runs: RunListing) -> None:

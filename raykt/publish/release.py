@@ -57,4 +57,5 @@ def _final_manifest(challenger: Challenger, comparison: Comparison) -> Manifest:
         "champion": champion and {"run_id": champion.run_id, "model": champion.model},
         "after_move": comparison.pointer.last_number,
     }
-    return challenger.manifest | {"promotion": promotion}
+    checks = comparison.verdict and comparison.verdict.for_manifest()
+    return challenger.manifest | {"promotion": promotion, "checks": checks}

@@ -25,6 +25,7 @@ class PipelineResult:
             "status": self.status,
             "promoted": self.promoted,
             "reason": self.reason,
+            "checks": self.manifest.get("checks"),
             "champion": self.champion and vars(self.champion),
             "champion_damage": self.champion_damage,
             "stale_days": self.night and self.night.stale_days,

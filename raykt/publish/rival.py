@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from raykt.console import say
@@ -10,6 +11,7 @@ from raykt.errors import DamagedError, RayktError, StoreError
 from raykt.evaluate import Forecast, ForwardScore, score_forecast
 from raykt.extract import Judge, extract
 from raykt.features import Histories
+from raykt.features.families.history import History
 from raykt.predict import ALWAYS_TRAINED, SavedModel, forecast, held_out_by, load_model
 from raykt.publish.lifecycle import PipelineRun
 from raykt.schema import TaskMap, student_index
@@ -74,6 +76,29 @@ def _rows_of_format_2(folder: Location, model: SavedModel, term: Histories) -> H
         return term
     trained = held_out_by(model, term.attempts)[student_index(term.attempts)] == ALWAYS_TRAINED
     return term.take(np.flatnonzero(trained | pc.is_in(term.attempts["attempt_id"], listed).to_numpy()))
+
+
+def listed_answers(folder: Location, model: str) -> pa.Table | None:
+    """The attempts that a run scored, with their students and answers. None if the file is lost."""
+    try:
+        table = (folder / "predictions.parquet").read_table(["model", "student_id", "attempt_id", "correct"])
+    except (FileNotFoundError, ValueError):
+        return None
+    table = table.filter(pc.equal(table["model"], model)).drop_columns("model").combine_chunks()
+    return table.set_column(0, "student_id", table["student_id"].dictionary_encode()) if table else None
+
+
+def columns_of_format_2(rival: Rival) -> list[str]:
+    """The optional columns that the model is known to have read."""
+    featurizer = rival.model.serving[0].featurizer
+    history = featurizer.families.get("history")
+    had = {
+        "item_id": bool(rival.manifest["data"]["items"]),
+        "timestamp": isinstance(history, History) and history.clock is not None,
+        "response_time_s": featurizer.response_time is not None,
+    }
+    aux = [] if rival.move.model.endswith("/baseline") else rival.manifest["profile"]["aux"]
+    return [name for name in had if had[name]] + aux
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.parametrize("store", ["folder"], indirect=True)
 def test_each_stage_before_the_manifest_is_timed(nights, night):
     night(200)
     (manifest,) = manifests(nights.term)
-    assert list(manifest["timings_s"]) == ["ingest", "train", "evaluate", "champion", "write", "report"]
+    stages = ["ingest", "live", "check", "train", "backtest", "evaluate", "champion", "write", "report"]
+    assert list(manifest["timings_s"]) == stages
 
 
 def test_new_weights_in_the_judges_folder_make_a_new_run_only_where_it_would_score(nights, tmp_path):

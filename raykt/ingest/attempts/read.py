@@ -19,6 +19,7 @@ from raykt.ingest.attempts.merge import merge, settle_splits
 from raykt.ingest.attempts.one_file import Reading, read_file
 from raykt.ingest.attempts.order import practice_order
 from raykt.ingest.attempts.rows import AttemptRows
+from raykt.ingest.attempts.stray_times import set_aside_stray_times
 from raykt.ingest.attempts.table import build_table
 from raykt.ingest.files import Source
 from raykt.ingest.ledger import Ledger, few_of
@@ -44,6 +45,7 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
     rows, about, given, voided = _read_files(files, config, ledger, questions)
     release = pa.default_memory_pool().release_unused  # numpy cannot use what Arrow has freed
     release()
+    set_aside_stray_times(rows, ledger)
     target = merge(rows, voided, ledger)
     release()
     sound = int((target >= 0).sum())

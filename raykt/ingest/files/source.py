@@ -54,6 +54,11 @@ class Source:
                 return cls(file, "parquet", "", limit)
             encoding = config.encoding or json.detect_encoding(head)
             text = head.decode(encoding, "replace")
+            if not head.startswith(_OTHER_FILES) and _ends_in_zeros(stream, encoding):
+                raise InputError(
+                    f"{file} ends in zero bytes, as a file does whose copy was cut short. Export it again."
+                )
+            stream.seek(len(head))
             if head.startswith(_OTHER_FILES) or text.count("\0") > 8:
                 raise InputError(
                     f"{file} is a workbook, an archive or some other binary file. "
@@ -99,6 +104,20 @@ class Source:
 def finish_line(text: IO[str], begun: str) -> None:
     while begun and not begun.endswith("\n"):
         begun = text.readline(MB)
+
+
+def _ends_in_zeros(stream: IO[bytes], encoding: str) -> bool:
+    """Whether the last character is a zero. UTF-16 has zero bytes in other characters too."""
+    width = len("aa".encode(encoding)) - len("a".encode(encoding))
+    if isinstance(stream, gzip.GzipFile):  # which would unpack it all twice, to seek from the end
+        stream.seek(0)
+        tail = b""
+        while block := stream.read(MB):
+            tail = (tail + block[-width:])[-width:]
+    else:
+        stream.seek(max(0, stream.seek(0, io.SEEK_END) - width))
+        tail = stream.read()
+    return tail == bytes(width)
 
 
 def _unmarked_encoding(stream: IO[bytes]) -> str:
