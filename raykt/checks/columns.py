@@ -26,7 +26,8 @@ def missing_columns(had: list[str], has: list[str]) -> list[Finding]:
 
 
 def check_columns(pairing: Pairing, columns: list[str]) -> list[Finding]:
-    findings, latest = _relabelled_items(pairing), pairing.latest_kept_rows()
+    findings: list[Finding] = []
+    latest = pairing.latest_kept_rows()
     for name in columns:
         if name == "correct":
             continue
@@ -34,7 +35,7 @@ def check_columns(pairing: Pairing, columns: list[str]) -> list[Finding]:
         findings += _blanked(pairing, name, before, latest, now)
         if pairing.tonight.attempts[name].type != TEXT and name != "timestamp":
             findings += _rescaled(pairing, name, before, latest, now)
-    return findings
+    return findings + _follows_answers(pairing) + _relabelled_items(pairing)
 
 
 def _blanked(pairing: Pairing, name: str, before: Floats, latest: Ints, now: Floats) -> list[Finding]:
@@ -82,21 +83,17 @@ def _typical_size(values: Floats) -> float:
 
 
 def _relabelled_items(pairing: Pairing) -> list[Finding]:
-    """A known item keeps its skills and its stated difficulty. One that follows the answer would leak it."""
+    """A known item keeps its skills."""
     kept, tonight = pairing.kept.attempts, pairing.tonight.attempts
-    findings = []
-    for name in ("difficulty", "difficulty_band"):
-        if name in tonight.column_names:
-            findings += _follows_answer(pairing, name)
     if not all("item_id" in table.column_names for table in (kept, tonight)):
-        return findings
+        return []
     old_item, item = comparable(kept, "item_id"), comparable(tonight, "item_id")
     old_pair, pair = (
         fingerprint(old_item, comparable(kept, "skill_id")),
         fingerprint(item, comparable(tonight, "skill_id")),
     )
     if len(np.unique(old_pair)) > 1.5 * len(np.unique(old_item)):  # here an item's skills do vary
-        return findings
+        return []
     is_known = (positions_in(fingerprint(item), fingerprint(old_item)) >= 0) & ~np.isnan(item)
     is_relabelled = is_known & (positions_in(pair, old_pair) < 0)
 
@@ -113,7 +110,12 @@ def _relabelled_items(pairing: Pairing) -> list[Finding]:
         )
         return Finding("columns", "relabelled", message, "skill_id", days, size)
 
-    return findings + pairing.by_day(LEAST_ROWS, share, describe)
+    return pairing.by_day(LEAST_ROWS, share, describe)
+
+
+def _follows_answers(pairing: Pairing) -> list[Finding]:
+    stated = {"difficulty", "difficulty_band"} & set(pairing.tonight.attempts.column_names)
+    return [finding for name in sorted(stated) for finding in _follows_answer(pairing, name)]
 
 
 def _follows_answer(pairing: Pairing, name: str) -> list[Finding]:

@@ -17,7 +17,7 @@ from raykt.checks.repeats import check_repeats
 from raykt.config import Config
 from raykt.evaluate import Forecast
 from raykt.features import Histories
-from raykt.schema import is_carried
+from raykt.schema import Floats, is_carried
 
 NOT_COMPARED = "student_id", "attempt_id", "carried", "start_known"
 LEAST_ROWS_TO_EXPECT_FROM = 100
@@ -54,13 +54,15 @@ def check_export(
         *check_repeats(pairing),
         *check_past(pairing, remaining, config.promotion),
         *check_columns(pairing, remaining),
-        *check_dialogues(pairing, config.promotion),
     ]
-    if len(carried) < LEAST_ROWS_TO_EXPECT_FROM or not len(pairing.new_rows):
-        return findings
-    champion_p = None
-    if forecast is not None:
-        champion_p = np.full(len(tonight.attempts), np.nan, np.float32)
-        champion_p[forecast.rows] = forecast.p
-    expected = Expectation.of(kept.attempts, tonight.attempts)
-    return findings + (check_answers(pairing, expected, champion_p) or check_companions(pairing))
+    if len(carried) >= LEAST_ROWS_TO_EXPECT_FROM and len(pairing.new_rows):
+        expected = Expectation.of(kept.attempts, tonight.attempts)
+        champion_p = None if forecast is None else _by_row(forecast)
+        findings += check_answers(pairing, expected, champion_p) or check_companions(pairing)
+    return findings + check_dialogues(pairing, config.promotion)
+
+
+def _by_row(forecast: Forecast) -> Floats:
+    p = np.full(len(forecast.attempts), np.nan, np.float32)
+    p[forecast.rows] = forecast.p
+    return p

@@ -9,7 +9,7 @@ from raykt.config.evaluate import PromotionConfig
 from raykt.features.columns import signed_log
 from raykt.schema import TEXT, Flags, Floats, student_index, student_starts
 
-FEW_ROWS = 10
+FEW_ROWS, FEW_STUDENTS = 10, 5
 LEAST_ROWS_OF_A_DAY, MOST_SHARE_OF_A_DAY = 30, 0.3
 MOST_ITEMS_REGRADED = 2  # on one day: an answer key may be mended for everyone
 MOST_SHARE_BACKDATED = 0.25
@@ -74,10 +74,10 @@ def _missing(pairing: Pairing, config: PromotionConfig) -> Finding | None:
     if config.max_shrink == 1:
         return None
     missing, student = pairing.tonight_row < 0, student_index(pairing.kept.attempts)
-    student_remains = (np.bincount(student, ~missing) > 0)[student]
-    if not _is_too_many(missing, config.max_shrink) and not _is_too_many(
-        missing & student_remains, config.max_past_change
-    ):
+    student_remains = np.bincount(student, ~missing) > 0
+    are_few_erased = (~student_remains).sum() <= min(FEW_STUDENTS, config.max_shrink * len(student_remains))
+    lost_students = not are_few_erased and _is_too_many(missing, config.max_shrink)
+    if not lost_students and not _is_too_many(missing & student_remains[student], config.max_past_change):
         return None
     days = _days_mostly(pairing, missing)
     message = f"The past shrank: {_of_the_champions(missing)} are missing{_above_all(days)}."

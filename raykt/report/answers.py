@@ -30,6 +30,9 @@ def answers(evaluation: Evaluation, manifest: Manifest, in_time: InTime | None) 
 def _in_use(manifest: Manifest) -> Answer:
     promotion, chosen = manifest["promotion"], manifest["chosen"]
     champion, reason = promotion["champion"], _without_figures(promotion["reason"])
+    if (manifest.get("checks") or {}).get("findings"):
+        headline = f"Still the earlier {champion['model']}." if champion else "None."
+        return Answer(IN_USE, f"{headline} Tonight's export was refused.", "bad", [promotion["reason"]])
     if promotion["promote"]:
         detail = [VARIANTS[chosen.split("/")[1]], reason]
         if champion:
