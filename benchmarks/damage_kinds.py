@@ -14,6 +14,7 @@ def _answers(change: Callable[[pd.DataFrame], pd.Series | int], where: str) -> D
         chosen = {
             "all": frame["night"] > 0,
             "new": is_new,
+            "one day": frame["night"] == busiest[0],
             "two days": frame["night"].isin(busiest),
             "half of the students": is_new & (pd.factorize(frame["student_id"])[0] % 2 == 0),
         }[where]
@@ -26,6 +27,10 @@ def _answers(change: Callable[[pd.DataFrame], pd.Series | int], where: str) -> D
 
 def _inverted(rows: pd.DataFrame) -> pd.Series:
     return 1 - rows["correct"]
+
+
+def _partly_flipped(rows: pd.DataFrame) -> pd.Series:
+    return rows["correct"].mask(np.random.default_rng(0).random(len(rows)) < 0.3, _inverted(rows))
 
 
 def _shifted(rows: pd.DataFrame) -> pd.Series:
@@ -57,6 +62,10 @@ DAMAGES: dict[str, Damage] = {
     "new answers all wrong": _answers(lambda rows: 0, "new"),
     "new answers all right": _answers(lambda rows: 1, "new"),
     "two new days all wrong": _answers(lambda rows: 0, "two days"),
+    "one new day all wrong": _answers(lambda rows: 0, "one day"),
+    "one new day inverted": _answers(_inverted, "one day"),
+    "one new day shuffled": _answers(_shuffled, "one day"),
+    "three in ten new answers flipped": _answers(_partly_flipped, "new"),
     "half of the students' new answers all wrong": _answers(lambda rows: 0, "half of the students"),
     "all answers inverted": _answers(_inverted, "all"),
     "new answers inverted": _answers(_inverted, "new"),

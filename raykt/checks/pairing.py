@@ -87,7 +87,7 @@ def positions_in(keys: Ints, among: Ints) -> Ints:
 
 
 def _pair(kept: pa.Table, tonight: pa.Table) -> Ints:
-    """By whichever way makes the most cells agree."""
+    """By whichever way pairs the most rows, with the most cells that agree."""
     witnesses = [name for name in ("correct", "timestamp", "item_id") if name in kept.column_names]
     best, most_agreeing = np.full(len(kept), -1), 0
     for way in WAYS_TO_PAIR:
@@ -95,13 +95,13 @@ def _pair(kept: pa.Table, tonight: pa.Table) -> Ints:
             continue
         found = positions_in(_keys(kept, way), _keys(tonight, way))
         paired = found >= 0
-        agreeing = sum(
+        agreeing = int(paired.sum()) + sum(
             int((comparable(kept, name)[paired] == comparable(tonight, name)[found[paired]]).sum())
             for name in witnesses
         )
         if agreeing > most_agreeing:
             best, most_agreeing = found, agreeing
-        if most_agreeing >= 0.99 * len(kept) * len(witnesses):
+        if most_agreeing >= 0.99 * len(kept) * (1 + len(witnesses)):
             break
     return best
 

@@ -84,6 +84,14 @@ def test_a_normal_change_passes(kind):
     assert findings(NORMAL[kind]) == []
 
 
+def test_dialogues_that_follow_the_student_and_not_the_answer_are_found_when_moved():
+    rng = np.random.default_rng(0)
+    term = TERM.assign(talk=rng.uniform(0.3, 0.7, 60)[STUDENT] + rng.uniform(-0.1, 0.1, len(TERM)))
+    moved = changed(term, NEW, talk=rng.permutation(term["talk"].to_numpy()))
+    assert findings(term, term[~NEW]) == []
+    assert "on the wrong attempts" in findings(moved, term[~NEW])[0].message
+
+
 def test_new_students_may_bring_a_past():
     assert findings(TERM, TERM[STUDENT < 30]) == []
 

@@ -2,12 +2,17 @@
 
 import re
 import shlex
+import shutil
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from raykt.publish.rival import RivalJudgeError, Rivals
 from raykt.store import Location, champion
 from tests.support.daily import changed, daily_frame, twice
+from tests.support.environment import ROOT
+from tests.support.terms import QUICK
 
 pytestmark = pytest.mark.parametrize("store", ["folder"], indirect=True)
 TERM = daily_frame(days=9).drop(columns=["talk", "talk_ends"])
@@ -89,3 +94,21 @@ def test_a_refusal_for_a_passing_cause_is_judged_again(night, monkeypatch):
         outage.setattr(Rivals, "_open", fail)
         assert "The server is down" in night(until(5))[0]["reason"]
     assert night(until(5))[0]["promoted"]
+
+
+def test_a_champion_of_format_2_has_its_listed_answers_and_its_columns_checked(
+    tmp_path, store, command, without_ray
+):
+    old = shutil.copytree(ROOT / "tests/store/format-2-full", Path(store.uri), dirs_exist_ok=True)
+    frame = pd.read_csv(old / "input/plain/attempts/attempts.csv.gz")
+
+    def findings(export):
+        export.to_csv(tmp_path / "export.csv", index=False)
+        where = ["--store", old, "--term=plain", "--attempts", tmp_path / "export.csv"]
+        models = ["--backbone=dkt", "--variant=baseline", *(f"--set={each}" for each in QUICK)]
+        result, _ = command("pipeline", *where, *models, "--json")
+        return [(each["kind"], each["column"]) for each in result["checks"]["findings"]]
+
+    assert findings(frame.assign(correct=1 - frame["correct"])) == [("changed", "correct")]
+    assert findings(frame.drop(columns="item_id")) == [("missing", "item_id")]
+    assert findings(frame) == []

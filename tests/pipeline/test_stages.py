@@ -27,7 +27,7 @@ def test_new_weights_in_the_judges_folder_make_a_new_run_only_where_it_would_sco
         found = []
         for content in b"first", b"first", b"second":
             weights.write_bytes(content)
-            found.append(identify(config, find_inputs(config), None).fingerprint)
+            found.append(identify(config, find_inputs(config), None, None).fingerprint)
         return found
 
     nights.export(20)
