@@ -77,7 +77,7 @@ def _stopped(pairing: Pairing, before: Floats, now: Floats) -> list[Finding]:
 
 
 def _shifted(pairing: Pairing, items: list[str], before: Floats, now: Floats) -> list[Finding]:
-    """Most of the rubric has moved. A new topic may move one item far, and a hard lesson moves the answers."""
+    """Most of the rubric has moved. A new topic may move one item far, and wrong answers move them all."""
     old_correct, correct = (each.attempts["correct"].to_numpy() for each in (pairing.kept, pairing.tonight))
     had_one = ~np.isnan(before[0])
     before, old_correct = before[:, had_one], old_correct[had_one]
