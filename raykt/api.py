@@ -24,10 +24,8 @@ class Model:
     """A trained model and its students' histories, held in memory. Get one from `raykt.load`."""
 
     def __init__(self, served: Served, config: Config) -> None:
-        self._served, self._config = served, config
+        self._served, self._config = served.for_many_calls(), config
         self.run_id, self.name = served.run_id, served.model.name
-        if served.kept:
-            served.kept.build_indexes()
 
     def predict(self, attempts: pd.DataFrame, dialogues: pd.DataFrame | None = None) -> pd.DataFrame:
         """`attempts` with `p`, `new_student`, `new_item` and `new_skill`. A blank `correct` is a question.

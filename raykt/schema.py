@@ -73,8 +73,9 @@ def rubric_items(scores: pa.Table) -> list[str]:
 
 def codes(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """A TEXT column as (each row's index into the labels, or -1 for null; the labels)."""
-    array = column.combine_chunks()
-    return array.indices.fill_null(-1).to_numpy(), array.dictionary
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    indices = array.indices.fill_null(-1) if array.null_count else array.indices
+    return indices.to_numpy(), array.dictionary
 
 
 def student_starts(attempts: pa.Table) -> Ints:

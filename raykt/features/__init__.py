@@ -10,6 +10,7 @@ from raykt.features.item_news import with_item_news
 from raykt.features.label_index import LabelIndex
 from raykt.features.logistic import fit_logistic, probability
 from raykt.features.model_inputs import ModelInputs, join_inputs
+from raykt.features.resuming import Recording, Resuming, Summing
 from raykt.features.running_sums import RunningSums, number_pairs, ranges
 from raykt.features.saving import from_saved, to_saved
 from raykt.features.terms import as_carried, join_terms
@@ -22,7 +23,10 @@ __all__ = [
     "Histories",
     "LabelIndex",
     "ModelInputs",
+    "Recording",
+    "Resuming",
     "RunningSums",
+    "Summing",
     "as_carried",
     "fit_logistic",
     "from_saved",

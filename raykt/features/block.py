@@ -10,6 +10,7 @@ from scipy.special import expit
 from raykt.features.columns import memberships, numbers
 from raykt.features.histories import Histories
 from raykt.features.rasch import Rasch, fit_rasch
+from raykt.features.resuming import Events, Summing
 from raykt.features.running_sums import RunningSums
 from raykt.features.vocabulary import LEVELS, RowLabels, Vocabulary
 from raykt.schema import Flags, Floats, Ints, is_carried, student_index, student_starts
@@ -23,16 +24,21 @@ class Block:
 
     difficulty: "Difficulty"  # other families measure answers against it, so it is fitted and set first
 
-    def __init__(self, histories: Histories, vocabulary: Vocabulary, fit: Ints) -> None:
+    def __init__(
+        self, histories: Histories, vocabulary: Vocabulary, fit: Ints, summing: Summing | None = None
+    ) -> None:
         self.histories, self.attempts, self.vocabulary = histories, histories.attempts, vocabulary
         self.fit = fit  # the fit that each row reads
+        self.summing = summing or Summing()
         self.rows = np.arange(len(self.attempts))
         self.starts, self.student = student_starts(self.attempts), student_index(self.attempts)
         correct = numbers(self.attempts, "correct")
         self.answered: Flags = ~np.isnan(correct)
         self.correct: Floats = np.nan_to_num(correct).astype(np.float32)
         self._answers_above: Ints = np.cumsum(self.answered) - self.answered
-        self.step: Ints = self._answers_above - self._answers_above[self.starts[:-1]][self.student]
+        self.step = self.summing.steps(
+            self._answers_above - self._answers_above[self.starts[:-1]][self.student]
+        )
 
     @cached_property
     def labels(self) -> dict[str, RowLabels]:
@@ -69,16 +75,21 @@ class Block:
 
     def last_answers(self, values: np.ndarray, rows: Ints, count: int, fill: int) -> np.ndarray:
         """[rows, count]: `values` at the student's last answered rows, latest first, then `fill`."""
-        windows = sliding_window_view(np.pad(values[self.answered], (count, 0)), count)[:, ::-1]
+        self.summing.looks_back(count)
+        padded = np.concatenate([np.zeros(count, values.dtype), values[self.answered]])
+        windows = sliding_window_view(padded, count)[:, ::-1]
         earlier = windows[self._answers_above[rows]]
         earlier[np.arange(count) >= self.step[rows, None]] = fill
         return earlier
 
-    def earlier_sums(self, group: Ints, values: Floats, keep: list[float] | float) -> Floats:
+    def earlier_sums(
+        self, level: str | None, group: Ints, values: Floats, keep: list[float] | float
+    ) -> Floats:
         """[rows, columns]: running sums of `values` over the earlier answered rows of each row's group."""
         answers = np.flatnonzero(self.answered)
-        running = RunningSums(group[answers], answers)
-        return running.sums(values[answers], keep, running.latest(group, self.rows))
+        events = Events(level, group[answers], answers, answers)
+        running = RunningSums(events.group, answers)
+        return self.summing.sums(events, running, values[answers], keep, running.latest(group, self.rows))
 
 
 class TrainingBlock(Block):

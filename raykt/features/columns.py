@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from raykt.features.running_sums import ranges
 from raykt.schema import SKILL_SEPARATOR, Floats, Ints, codes
 
 MOST_SDS = 4
@@ -16,7 +17,8 @@ def numbers(table: pa.Table, name: str) -> Floats:
     """A column of numbers, with NaN where it, or a value, is missing."""
     if name not in table.column_names:
         return np.full(len(table), np.nan)
-    return table[name].cast(pa.float64()).to_numpy()
+    column = table[name]
+    return (column if column.type == pa.float64() else column.cast(pa.float64())).to_numpy()
 
 
 def signed_log(values: Floats) -> Floats:
@@ -55,10 +57,15 @@ def memberships(attempts: pa.Table, name: str) -> tuple[sparse.csr_array, pa.Arr
         texts, code_of_text = lists.flatten(), used_codes[lists.value_parent_indices().to_numpy()]
     labels = pc.unique(texts).sort()
     weight = 1 / np.bincount(code_of_text)[code_of_text].astype(np.float32)
-    # The extra last row is empty, and stands for a missing value.
-    shape = len(dictionary) + 1, len(labels)
-    by_code = sparse.csr_array((weight, (code_of_text, positions(texts, labels))), shape)
-    return by_code[row_code], labels
+    label = positions(texts, labels)
+    by_code = np.lexsort((label, code_of_text))
+    # The extra last code has no labels, and stands for a missing value.
+    counts = np.bincount(code_of_text, minlength=len(dictionary) + 1)
+    entries = by_code[ranges((np.cumsum(counts) - counts)[row_code], counts[row_code])]
+    row_starts = np.append(0, np.cumsum(counts[row_code])).astype(np.int32)
+    return sparse.csr_array(
+        (weight[entries], label[entries], row_starts), (len(row_code), len(labels))
+    ), labels
 
 
 def positions(labels: pa.Array, vocabulary: pa.Array) -> Ints:
@@ -73,5 +80,7 @@ def row_label_pairs(weights: sparse.csr_array) -> tuple[Ints, Ints]:
 
 def mean_over_labels(weights: sparse.csr_array, values: Floats) -> Floats:
     """[pairs, …] to [rows, …]: each row's mean over its labels, or zero if it has none."""
+    if len(values) == weights.shape[0] and (weights.data == 1).all():  # one label a row
+        return values * np.float32(1)
     shape = weights.shape[0], len(values)
     return sparse.csr_array((weights.data, np.arange(len(values)), weights.indptr), shape) @ values

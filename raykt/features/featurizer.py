@@ -14,6 +14,7 @@ from raykt.features.families.difficulty import Difficulty
 from raykt.features.family import Columns, Family
 from raykt.features.histories import Histories
 from raykt.features.model_inputs import EMBEDDED_SKILLS, ModelInputs
+from raykt.features.resuming import Summing
 from raykt.features.vocabulary import LEVELS, Vocabulary
 from raykt.schema import Flags, Floats, Ints, is_carried
 
@@ -59,11 +60,13 @@ class Featurizer:
         names = _names({name: families[name] for name in chosen}, one_row)
         return cls(vocabulary, families, Scale.fit(numbers(histories.attempts, "response_time_s")), names)
 
-    def transform(self, histories: Histories, learned_from: Flags | bool = False) -> ModelInputs:
+    def transform(
+        self, histories: Histories, learned_from: Flags | bool = False, summing: Summing | None = None
+    ) -> ModelInputs:
         """One block, of at least one row. `learned_from` marks the rows of the students that `fit` saw."""
         histories = histories.with_columns(self.inputs_read(list(self.families)))
         inner_fold = inner_folds(histories.attempts)
-        block = Block(histories, self.vocabulary, np.where(learned_from, inner_fold, INNER_FOLDS))
+        block = Block(histories, self.vocabulary, np.where(learned_from, inner_fold, INNER_FOLDS), summing)
         difficulty = self.families["difficulty"]
         assert isinstance(difficulty, Difficulty)
         block.difficulty = difficulty

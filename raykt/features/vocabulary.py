@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from raykt.features.columns import mean_over_labels, memberships, positions, row_label_pairs
+from raykt.features.columns import mean_over_labels, memberships, row_label_pairs
+from raykt.features.label_index import LabelIndex
 from raykt.schema import Floats, Ints, student_index
 
 LEVELS = "skill_id", "difficulty_band", "item_id"  # coarsest first
@@ -52,9 +53,18 @@ class Vocabulary:
     def _item_keys(self) -> np.ndarray:
         return natural_sort_keys(self.labels["item_id"]).to_numpy(zero_copy_only=False)
 
+    @cached_property
+    def _indexes(self) -> dict[str, LabelIndex]:
+        return {level: LabelIndex(labels) for level, labels in self.labels.items()}
+
+    def build_indexes(self) -> None:
+        """Now, so that the first question does not wait for them."""
+        for index in self._indexes.values():
+            index.build()
+
     def look_up(self, attempts: pa.Table, level: str) -> "RowLabels":
         weights, labels = memberships(attempts, level)
-        return RowLabels(weights, labels, positions(labels, self.labels[level]), len(self.labels[level]))
+        return RowLabels(weights, labels, self._indexes[level].positions(labels), len(self.labels[level]))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from torch import Tensor
 from raykt.config.train import ModelConfig
 from raykt.features import ModelInputs, ranges
 from raykt.models.batch import Batch
-from raykt.schema import Ints
+from raykt.schema import Flags, Ints
 
 LENGTH_JITTER = 1.2  # in training, windows this near in length may change batches between epochs
 
@@ -28,6 +28,9 @@ class Windows:
     unscored: Ints  # the leading places, which are read but not scored
     first_question: Ints  # counted among the questions
     questions: Ints
+
+    def take(self, which: Flags) -> "Windows":
+        return Windows(**{name: values[which] for name, values in vars(self).items()})
 
 
 def attempt_windows(inputs: ModelInputs, config: ModelConfig) -> Windows:

@@ -30,7 +30,8 @@ class Predictions:
 
 @torch.no_grad()
 def score(network: Network, inputs: ModelInputs, windows: Windows) -> Predictions:
-    network.eval()
+    if network.training:
+        network.eval()
     device = network.out.weight.device
     # Places that are not scored are written to a spare last entry.
     logit, alpha = torch.full((2, len(inputs.correct) + 1), torch.nan, device=device)

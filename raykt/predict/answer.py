@@ -6,7 +6,7 @@ from itertools import starmap
 import numpy as np
 import pyarrow as pa
 
-from raykt.features import Featurizer, Histories, probability
+from raykt.features import Featurizer, Histories, Summing, probability
 from raykt.models import attempt_windows, question_windows, score
 from raykt.predict.saved import Predictor, SavedModel
 from raykt.schema import Flags, Floats, Ints, TaskMap, student_hashes, student_index
@@ -46,6 +46,18 @@ def block_probabilities(model: SavedModel, block: Histories, questions_only: boo
         return _fold_block_probabilities(model, block, questions_only)
     logits, caution = _logits(model.served, block, False, questions_only)
     return probability(logits * caution)
+
+
+def last_probabilities(served: Predictor, block: Histories, count: int, summing: Summing | None) -> Floats:
+    """For one student's last `count` rows. Only the windows that hold them go through the network."""
+    inputs = served.featurizer.transform(block, summing=summing)
+    logits = score(served.network, inputs, question_windows(inputs, served.config)).logit
+    if new_answers := (inputs.correct[-count:] >= 0).sum():
+        windows = attempt_windows(inputs, served.config)
+        ends = windows.first_answer + windows.answers
+        answered = score(served.network, inputs, windows.take(ends > ends[-1] - new_answers)).logit
+        logits = np.where(inputs.correct < 0, logits, answered)
+    return probability(logits * inputs.caution)[-count:]
 
 
 def _fold_block_probabilities(model: SavedModel, block: Histories, questions_only: bool = False) -> Floats:

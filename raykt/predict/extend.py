@@ -6,12 +6,12 @@ from itertools import starmap
 import numpy as np
 import pyarrow as pa
 
-from raykt.features import Histories, numbers, with_item_news, with_rows
-from raykt.predict.answer import fold_probabilities, probabilities
+from raykt.features import Histories, Summing, numbers, with_item_news, with_rows
+from raykt.predict.answer import fold_probabilities, last_probabilities, probabilities
 from raykt.predict.join import Joined, join, with_scores
 from raykt.predict.kept import Kept
 from raykt.predict.saved import SavedModel
-from raykt.schema import Flags, Floats, Ints, TaskMap, answer_times, student_index
+from raykt.schema import Flags, Floats, Ints, TaskMap, answer_times, student_index, student_starts
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,15 @@ def later_probabilities(model: SavedModel, extended: Extended, map_tasks: TaskMa
     return probabilities(model, histories, map_tasks)[rows]
 
 
-def given_probabilities(model: SavedModel, extended: Extended) -> Floats:
+def given_probabilities(model: SavedModel, extended: Extended, summing: Summing | None = None) -> Floats:
     """A given row that the model has learned from gets a fold's answer, which is out of sample."""
     if model.served is None:
         return fold_probabilities(model, extended.histories)[extended.given_rows]
     p = np.zeros(len(extended.is_later), np.float32)
+    count, is_one_student = len(extended.given_rows), len(student_starts(extended.histories.attempts)) == 2
+    if is_one_student and extended.is_later[-count:].all():
+        p[-count:] = last_probabilities(model.served, extended.histories, count, summing)
+        return p[extended.given_rows]
     p[extended.is_later] = later_probabilities(model, extended)
     learned = extended.is_given & ~extended.is_later
     if learned.any():

@@ -20,15 +20,18 @@ class Joined:
     is_repeat: Flags  # for each given row: the run has kept it
 
 
-def join(kept: Kept | None, given: pa.Table) -> Joined:
-    """The attempts, with the kept dialogue scores. Where a row is in both, the given version wins."""
+def join(kept: Kept | None, given: pa.Table, excerpt: Histories | None = None) -> Joined:
+    """The attempts, with the kept dialogue scores. Where a row is in both, the given version wins.
+
+    An `excerpt` stands for the kept history, where all the given rows are known to be new.
+    """
     if kept is None:
         return Joined(Histories(given), np.arange(len(given)), np.zeros(len(given), bool))
     students = given["student_id"].combine_chunks()
-    known = kept.of_students(students.dictionary.take(pc.unique(students.indices)))
+    known = excerpt or kept.of_students(students.dictionary.take(pc.unique(students.indices)))
     count = len(known.attempts)
     both = pa.concat_tables([known.attempts, given], promote_options="default").combine_chunks()
-    kept_row = find_repeats(both, count)
+    kept_row = np.full(len(given), -1) if excerpt else find_repeats(both, count)
     given_rows, is_repeat = count + np.arange(len(given)), kept_row >= 0
     both = fill.from_repeats(both, given.column_names, given_rows[is_repeat], kept_row[is_repeat])
     both = fill.from_items(both, given_rows[~is_repeat], kept)

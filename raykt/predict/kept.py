@@ -50,6 +50,11 @@ class Kept:
         own = source.take(rows) if isinstance(source, Histories) else Histories(*source.take(rows))
         return Histories(with_own_labels(own.attempts), own.scores)
 
+    def attempts_of(self, ids: pa.Array) -> Ints:
+        """How many each student has."""
+        student = self._students.positions(ids)
+        return self._starts.take(student + 1, mode="clip") - self._starts[student]
+
     def knows_items(self, items: pa.Array) -> Flags:
         return self._items.positions(items) < len(self._items.labels)
 

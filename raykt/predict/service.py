@@ -8,7 +8,7 @@ import pyarrow as pa
 from raykt.config import Config
 from raykt.console import say
 from raykt.errors import DamagedError, InputError
-from raykt.features import Histories
+from raykt.features import Histories, numbers
 from raykt.ingest import Attempts, Inputs, with_times_settled
 from raykt.predict import refusals
 from raykt.predict.answer import NEW, held_out_by, unseen
@@ -18,6 +18,7 @@ from raykt.predict.join import Joined, join, with_scores
 from raykt.predict.kept import Kept
 from raykt.predict.reading import given_columns, read_rows, settings_of_run
 from raykt.predict.saved import SavedModel, load_model
+from raykt.predict.shortcut import Excerpt, Shortcut
 from raykt.schema import is_carried, student_index
 from raykt.store import (
     File,
@@ -39,6 +40,15 @@ class Served:
     model: SavedModel
     kept: Kept | None  # format 2 kept no history
     manifest: Manifest
+    shortcut: Shortcut | None = None
+
+    def for_many_calls(self) -> "Served":
+        """With indexes, and a memory of long histories, which one call would not repay."""
+        if self.kept is None or self.model.served is None:
+            return self
+        self.kept.build_indexes()
+        self.model.served.featurizer.vocabulary.build_indexes()
+        return replace(self, shortcut=Shortcut(self.model.served, self.kept))
 
     @property
     def history(self) -> Histories | None:
@@ -95,7 +105,9 @@ def predict(
     `no_dialogues` is the caller's word that the given answers had none.
     """
     model = served.model
-    attempts, joined = join_given(served, inputs.attempts, config)
+    attempts = read_given(served, inputs.attempts, config)
+    excerpt = None if inputs.dialogues and model.judge else _excerpt(served, attempts)
+    joined = _join(served, attempts, config, excerpt)
     if model.judge is None:
         if inputs.dialogues:
             say(f"{model.name} does not use dialogues, so they were not read.")
@@ -115,7 +127,7 @@ def predict(
 
     table, rows = joined.histories.attempts, joined.given_rows
     answers = {
-        "p": given_probabilities(model, mark_later(model, joined)),
+        "p": given_probabilities(model, mark_later(model, joined), excerpt.summing if excerpt else None),
         "new_student": (held_out_by(model, table) == NEW)[student_index(table)[rows]],
         "new_item": unseen(model, table, "item_id")[rows],
         "new_skill": unseen(model, table, "skill_id")[rows],
@@ -130,22 +142,42 @@ def predict(
 
 def join_given(served: Served, files: list[File], config: Config) -> tuple[Attempts, Joined]:
     """Reads rows as the run read its own, joins them to its history, and refuses what cannot be right."""
-    kept, settings = served.kept, served.config_for(config).ingest
-    attempts = read_rows(files, settings, config.ingest, served.manifest)
-    joined, columns = join(kept, attempts.table), given_columns(attempts)
+    attempts = read_given(served, files, config)
+    return attempts, _join(served, attempts, config, None)
+
+
+def read_given(served: Served, files: list[File], config: Config) -> Attempts:
+    return read_rows(files, served.config_for(config).ingest, config.ingest, served.manifest)
+
+
+def _excerpt(served: Served, attempts: Attempts) -> Excerpt | None:
+    """Only where the served model answers for every row, and no row's start depends on another's end."""
+    table, columns, data_end = attempts.table, given_columns(attempts), served.model.data_end
+    if served.shortcut is None or ("ended_at" in columns and "timestamp" not in columns):
+        return None
+    answered = table["correct"].is_valid().to_numpy()
+    if data_end is not None and (numbers(table, "timestamp")[answered] <= data_end).any():
+        return None
+    return served.shortcut.excerpt(table)
+
+
+def _join(served: Served, attempts: Attempts, config: Config, excerpt: Excerpt | None) -> Joined:
+    kept, columns = served.kept, given_columns(attempts)
+    joined, file = (
+        join(kept, attempts.table, excerpt.histories if excerpt else None),
+        attempts.summary["files"][0]["name"],
+    )
     if kept is None:
         if "skill_id" not in columns:
-            raise InputError(
-                f"{files[0]} has no `skill_id` column, and this run kept no items' skills. Add it."
-            )
-        return attempts, joined
+            raise InputError(f"{file} has no `skill_id` column, and this run kept no items' skills. Add it.")
+        return joined
     refusals.refuse_altered_ids(kept, attempts, joined)
     refusals.refuse_missing_columns(served.model, kept, attempts, joined)
-    refusals.refuse_bare_dates(attempts, joined, settings.timezone)
+    refusals.refuse_bare_dates(attempts, joined, served.config_for(config).ingest.timezone)
     if "ended_at" in columns or attempts.table["correct"].null_count < len(attempts.table):
         run_had_starts = any("timestamp" in file["columns"] for file in served.manifest["data"]["files"])
         is_own = ~is_carried(joined.histories.attempts)
         unstarted = (refusals.new_rows(joined) if run_had_starts else is_own) & ("timestamp" not in columns)
         settled = with_times_settled(joined.histories.attempts, unstarted)
         joined = replace(joined, histories=Histories(settled, joined.histories.scores))
-    return attempts, joined
+    return joined

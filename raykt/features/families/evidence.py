@@ -9,6 +9,7 @@ import pyarrow as pa
 from raykt.features.block import Block, TrainingBlock
 from raykt.features.columns import Scale, mean_over_labels, numbers, row_label_pairs
 from raykt.features.family import Columns, Family
+from raykt.features.resuming import Events
 from raykt.features.running_sums import RunningSums, number_pairs
 from raykt.schema import Floats, Ints, rubric_items
 
@@ -76,9 +77,10 @@ class Evidence(Family):
         """Each view, as [rows, values]; and the amounts."""
         values_and_one = np.column_stack([seen.values, np.ones(len(seen.row), np.float32)])
 
-        overall = RunningSums(block.student[seen.row], seen.known_after)
+        events = Events(None, block.student[seen.row], seen.row, seen.known_after)
+        overall = RunningSums(events.group, events.known_after)
         latest = overall.latest(block.student, block.rows)
-        sums, count = np.hsplit(overall.sums(values_and_one, self.keep, latest), [-1])
+        sums, count = np.hsplit(block.summing.sums(events, overall, values_and_one, self.keep, latest), [-1])
         attempts_since = block.step - block.step[np.append(seen.row, 0)[latest]]
 
         skills = block.labels["skill_id"].weights
@@ -87,9 +89,10 @@ class Evidence(Family):
         students = block.student[np.append(row, seen.row[observation])]
         groups = number_pairs(students, np.append(row_skill, observed_skill))
         row_group, observed_group = np.split(groups, [len(row)])
-        by_skill = RunningSums(observed_group, seen.known_after[observation])
-        totals = by_skill.sums(
-            values_and_one[observation], self.keep_in_skill, by_skill.latest(row_group, row)
+        events = Events("skill_id", observed_group, seen.row[observation], seen.known_after[observation])
+        by_skill = RunningSums(events.group, events.known_after)
+        totals = block.summing.sums(
+            events, by_skill, values_and_one[observation], self.keep_in_skill, by_skill.latest(row_group, row)
         )
         skill_sums, skill_count = np.hsplit(mean_over_labels(skills, totals), [-1])
 

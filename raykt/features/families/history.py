@@ -9,6 +9,7 @@ from raykt.features.block import Block, TrainingBlock
 from raykt.features.clock import Clock
 from raykt.features.columns import Scale, mean_over_labels, memberships, numbers, row_label_pairs, signed_log
 from raykt.features.family import Columns, Family
+from raykt.features.resuming import Events
 from raykt.features.running_sums import RunningSums, number_pairs
 from raykt.schema import Floats, Ints
 
@@ -18,19 +19,24 @@ USUAL_TIME_RIDGE = 10
 class Scope:
     """The earlier answers that count for each of some rows: those of its group, such as (student, skill)."""
 
-    def __init__(self, block: Block, group: Ints, rows: Ints) -> None:
+    def __init__(self, block: Block, level: str | None, group: Ints, rows: Ints) -> None:
         self.rows, self.is_answer = rows, block.answered[rows]
         self.answers = rows[self.is_answer]
-        self._running = RunningSums(group[self.is_answer], self.answers)
+        self._summing, self._events = (
+            block.summing,
+            Events(level, group[self.is_answer], self.answers, self.answers),
+        )
+        self._running = RunningSums(self._events.group, self.answers)
         self._latest = self._running.latest(group, rows)
         self.any_before = self._latest >= 0
         self.last_row = np.append(self.answers, 0)[self._latest]
 
     def sums(self, terms: dict[str, tuple[Floats, Floats | float]]) -> Columns:
         """Each term is (a value for each of `answers`, how much of the sum so far each one keeps)."""
-        values = np.stack([value for value, _ in terms.values()], axis=1)
-        keeps = [np.broadcast_to(np.float32(keep), self.answers.shape) for _, keep in terms.values()]
-        sums = self._running.sums(values, np.stack(keeps, axis=1), self._latest)
+        values, keeps = np.empty((2, len(self.answers), len(terms)), np.float32)
+        for column, (value, keep) in enumerate(terms.values()):
+            values[:, column], keeps[:, column] = value, keep
+        sums = self._summing.sums(self._events, self._running, values, keeps, self._latest)
         return dict(zip(terms, sums.T, strict=True))
 
 
@@ -92,13 +98,13 @@ class History(Family):
                 columns |= self._pace(block, scope, pace)
             return {name: values.astype(np.float32, copy=False) for name, values in columns.items()}
 
-        overall = within(Scope(block, block.student, block.rows))
+        overall = within(Scope(block, None, block.student, block.rows))
         columns = {f"overall.{name}": values for name, values in overall.items()}
         for level in self.scopes:
             labels = block.labels.get(level)
             weights = labels.weights if labels else memberships(block.attempts, level)[0]
             row, label = row_label_pairs(weights)
-            by_label = within(Scope(block, number_pairs(block.student[row], label), row))
+            by_label = within(Scope(block, level, number_pairs(block.student[row], label), row))
             if len(row) == len(block.rows) and (row == block.rows).all():  # one label a row
                 means = list(by_label.values())
             else:

@@ -19,6 +19,7 @@ from raykt.schema import Floats, Ints, student_hashes
 ANSWER_STATES = "none", "wrong", "right"
 RIDGES = {"stage": 10, "curve": 15, "arrival": 10, "route": 10, "transfer": 6, "pair": 3}
 LEAST_ROWS = 10  # a rarer key gets no effect
+FEW_KEYS = 10_000  # so few are quicker to search for than to hash
 SAMPLE_ROWS = 1_000_000  # a larger term's effects are fitted on a sample of its students
 
 
@@ -34,7 +35,7 @@ class InSkill:
     def of(cls, block: Block) -> Self:
         group = number_pairs(block.student, block.labels["skill_id"].first + 1)
         values = np.column_stack([np.ones_like(block.correct), 1 + block.correct, _widely_met_item(block)])
-        return cls(*block.earlier_sums(group, values, keep=[1, 0, 0]).T.astype(int))
+        return cls(*block.earlier_sums("skill_id", group, values, keep=[1, 0, 0]).T.astype(int))
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,23 @@ class Keys:
 
     def design(self, known: Ints, all_rows: int) -> sparse.csr_array:
         """[all rows, known keys + 1]. The last column takes the other keys. A key met twice counts twice."""
-        column = positions(pa.array(self.keys.ravel()), pa.array(known))
-        weights = np.broadcast_to(np.float32(self.weights), self.keys.shape).ravel()
+        column, weights = self._entries(known)
         row_starts = np.append(0, np.cumsum(np.bincount(self.rows, minlength=all_rows))) * self.keys.shape[1]
         return sparse.csr_array((weights, column, row_starts), (all_rows, len(known) + 1))
+
+    def effect(self, known: Ints, effects: Floats, fit: Ints) -> Floats:
+        """Each row of `design @ effects`, in the column of that row's fit alone."""
+        column, weights = (each.reshape(self.keys.shape) for each in self._entries(known))
+        total = np.zeros(len(fit), np.float32)
+        total[self.rows] = np.cumsum(weights * effects[column, fit[self.rows, None]], axis=1)[:, -1]
+        return total
+
+    def _entries(self, known: Ints) -> tuple[Ints, Floats]:
+        keys, weights = self.keys.ravel(), np.broadcast_to(np.float32(self.weights), self.keys.shape).ravel()
+        if len(keys) > max(len(known), FEW_KEYS) or not len(known):
+            return positions(pa.array(keys), pa.array(known)), weights
+        place = np.searchsorted(known, keys)
+        return np.where(known.take(place, mode="clip") == keys, place, len(known)), weights
 
 
 @dataclass(frozen=True)
@@ -85,15 +99,14 @@ class Sequence(Family):
         in_skill = InSkill.of(block)
         columns = self._habits(block, in_skill)
         for kind, keys in self._keys(block, in_skill):
-            design = keys.design(self.keys[kind], len(block.rows))
-            columns[kind] = _in_own_fit(design, self.effects[kind], block.fit)
+            columns[kind] = keys.effect(self.keys[kind], self.effects[kind], block.fit)
         return columns
 
     def _habits(self, block: Block, in_skill: InSkill) -> Columns:
         """The student's own mean residual on a new skill, after a miss in a skill, and after a success."""
         is_state = (in_skill.last_answer[:, None] == np.arange(len(ANSWER_STATES))).astype(np.float32)
         values = np.hstack([is_state * block.residual[:, None], is_state])
-        residuals, counts = np.hsplit(block.earlier_sums(block.student, values, keep=1), 2)
+        residuals, counts = np.hsplit(block.earlier_sums(None, block.student, values, keep=1), 2)
         habits = 4 * residuals / (counts + self.habit_ridge)  # 4 turns a chance near a half into a logit
         columns = {f"habit.after_{state}": habits[:, index] for index, state in enumerate(ANSWER_STATES)}
         return columns | {"habit.here": habits[block.rows, in_skill.last_answer]}
@@ -122,14 +135,6 @@ class Sequence(Family):
 
 def _widely_met_item(block: Block) -> Ints:
     return (block.item + 1) * (block.item_embedding > 0)
-
-
-def _in_own_fit(design: sparse.csr_array, effects: Floats, fit: Ints) -> Floats:
-    """Each row of `design @ effects`, in the column of that row's fit alone."""
-    fit_of_entry = np.repeat(fit, np.diff(design.indptr))
-    values = effects[design.indices, fit_of_entry]
-    by_entry = design.data, np.arange(len(values)), design.indptr
-    return sparse.csr_array(by_entry, (len(fit), len(values))) @ values
 
 
 def _sample(training: TrainingBlock) -> tuple[Block, Likelihood]:

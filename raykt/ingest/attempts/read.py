@@ -27,6 +27,8 @@ from raykt.ingest.values import as_text
 from raykt.schema import SKILL_SEPARATOR, TEXT, Ints, codes, is_synthetic
 from raykt.store import File
 
+LARGE_ROWS = 100_000
+
 
 @dataclass(frozen=True)
 class Attempts:
@@ -43,7 +45,12 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
     """With `questions`, a row with no `correct` is kept, as a question to answer."""
     ledger = Ledger()
     rows, about, given, voided = _read_files(files, config, ledger, questions)
-    release = pa.default_memory_pool().release_unused  # numpy cannot use what Arrow has freed
+    is_large = len(rows) > LARGE_ROWS
+
+    def release() -> None:
+        if is_large:  # numpy cannot use what Arrow has freed
+            pa.default_memory_pool().release_unused()
+
     release()
     set_aside_stray_times(rows, ledger)
     target = merge(rows, voided, ledger)
