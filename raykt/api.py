@@ -36,7 +36,10 @@ class Model:
         with console.quiet():
             table, _ = predict(self._served, inputs, self._config, no_dialogues=dialogues is not None)
         added = table.column_names[table.column_names.index("p") :]
-        return attempts.assign(**{name: table[name].to_numpy() for name in added})
+        answers = {name: table[name].to_numpy() for name in added}
+        if not answers.keys().isdisjoint(attempts.columns):
+            return attempts.assign(**answers)
+        return pd.concat([attempts, pd.DataFrame(answers, attempts.index)], axis=1)  # which is quicker
 
     def mastery(self, attempts: pd.DataFrame | None = None, at: datetime | str | None = None) -> pd.DataFrame:
         """The table of `mastery.parquet` at a time (by default the last attempt's), with further attempts."""

@@ -81,7 +81,9 @@ def codes(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
 def student_starts(attempts: pa.Table) -> Ints:
     """The row at which each student begins, then the number of rows."""
     student, _ = codes(attempts["student_id"])
-    return np.append(np.flatnonzero(np.diff(student, prepend=-1)), len(student))
+    is_start = np.ones(len(student) + 1, bool)
+    is_start[1:-1] = student[1:] != student[:-1]
+    return is_start.nonzero()[0]
 
 
 def student_index(attempts: pa.Table) -> Ints:
@@ -92,7 +94,8 @@ def student_index(attempts: pa.Table) -> Ints:
 
 def student_hashes(attempts: pa.Table) -> NDArray[np.uint64]:
     """A hash of each student's id, the same on every night and machine."""
-    ids = attempts["student_id"].take(student_starts(attempts)[:-1]).cast(pa.string()).to_pylist()
+    student, labels = codes(attempts["student_id"])
+    ids = labels.take(student[student_starts(attempts)[:-1]]).to_pylist()
     return np.frombuffer(b"".join(hashlib.blake2b(id.encode(), digest_size=8).digest() for id in ids), "<u8")
 
 

@@ -1,7 +1,7 @@
 """From attempts and dialogue scores to a model's named inputs. Training and prediction share this."""
 
 from raykt.features.clock import start_known
-from raykt.features.columns import memberships, numbers, positions, row_label_pairs
+from raykt.features.columns import labels_by_row, memberships, numbers, positions, row_label_pairs
 from raykt.features.cross_fitting import INNER_FOLDS
 from raykt.features.families import FAMILIES
 from raykt.features.featurizer import FeatureNames, Featurizer
@@ -32,6 +32,7 @@ __all__ = [
     "from_saved",
     "join_inputs",
     "join_terms",
+    "labels_by_row",
     "memberships",
     "number_pairs",
     "numbers",

@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
 from raykt.features.columns import memberships, numbers
@@ -77,8 +76,8 @@ class Block:
         """[rows, count]: `values` at the student's last answered rows, latest first, then `fill`."""
         self.summing.looks_back(count)
         padded = np.concatenate([np.zeros(count, values.dtype), values[self.answered]])
-        windows = sliding_window_view(padded, count)[:, ::-1]
-        earlier = windows[self._answers_above[rows]]
+        windows = np.ndarray((len(padded) - count + 1, count), padded.dtype, padded, 0, padded.strides * 2)
+        earlier = windows[:, ::-1][self._answers_above[rows]]
         earlier[np.arange(count) >= self.step[rows, None]] = fill
         return earlier
 

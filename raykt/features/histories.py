@@ -1,8 +1,8 @@
 """Whole students' attempts with their dialogues' scores, and cutting them into blocks."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 import numpy as np
 import pyarrow as pa
@@ -24,8 +24,8 @@ class Histories:
 
     def with_columns(self, patterns: Iterable[str]) -> "Histories":
         """Only the attempts' columns that match, as `aux_hints` matches `aux_*`."""
-        patterns = list(patterns)
-        kept = [name for name in self.attempts.column_names if any(fnmatchcase(name, p) for p in patterns)]
+        wanted = re.compile("|".join(patterns).replace("*", ".*"))
+        kept = list(filter(wanted.fullmatch, self.attempts.column_names))
         return Histories(self.attempts.select(kept), self.scores)
 
     def of_students(self, students: Flags) -> "Histories":

@@ -82,12 +82,12 @@ class Resuming(Summing):
 
     def sums(self, events: Events, running: RunningSums, values: Floats, keep: Keep, after: Ints) -> Floats:
         _, recorded_rows, recorded = next(self._calls)
-        old = np.flatnonzero(events.about < len(self._old_rows))
-        old = old[np.argsort(events.about[old], kind="stable")]
+        old = (events.about < len(self._old_rows)).nonzero()[0]
+        old = old[events.about[old].argsort(kind="stable")]
         rows = self._old_rows[events.about[old]]
-        place_in_row = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        place_in_row = np.arange(len(rows)) - rows.searchsorted(rows)
         states = np.zeros((len(values) + 1, values.shape[1]), np.float32)
-        states[old] = recorded[np.searchsorted(recorded_rows, rows) + place_in_row]
+        states[old] = recorded[recorded_rows.searchsorted(rows) + place_in_row]
         if len(old) == len(values):
             return states[after]
         # An old event that keeps nothing, and adds its recorded sum, leaves just that sum.

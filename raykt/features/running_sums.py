@@ -1,5 +1,8 @@
 """Running sums over each group's past: the one mechanism behind every feature that counts earlier rows."""
 
+from functools import cached_property
+from itertools import pairwise
+
 import numpy as np
 
 from raykt.schema import Floats, Ints
@@ -12,39 +15,53 @@ class RunningSums:
         key = pair_key(group, row)
         self._order = np.argsort(key, kind="stable")
         self._keys = key[self._order]
-        group_starts = np.flatnonzero(np.diff(self._keys >> 32, prepend=-1))
-        lengths = np.diff(group_starts, append=len(key))
-        rank_in_group = np.arange(len(key)) - np.repeat(group_starts, lengths)
-        # Slots hold every group's first event, then every second event, and so on, longest groups first.
-        # One array operation then advances all groups, and no group's sums touch another's.
-        self._groups_at_rank = np.bincount(rank_in_group)
-        self._rank_starts = np.cumsum(self._groups_at_rank) - self._groups_at_rank
+
+    @cached_property
+    def _slots(self) -> tuple[Ints, Ints]:
+        """Each event's slot, and how many groups have a first event, a second one, and so on.
+
+        Slots hold every group's first event, then every second event, and so on, longest groups first.
+        One array operation then advances all groups, and no group's sums touch another's.
+        """
+        bounds = np.flatnonzero(np.diff(self._keys >> 32, prepend=-1, append=-1))
+        group_starts, lengths = bounds[:-1], bounds[1:] - bounds[:-1]
+        rank_in_group = np.arange(len(self._keys)) - group_starts.repeat(lengths)
+        groups_at_rank = np.bincount(rank_in_group)
+        rank_starts = groups_at_rank.cumsum() - groups_at_rank
         place_by_length = np.empty_like(lengths)
         place_by_length[np.argsort(-lengths, kind="stable")] = np.arange(len(lengths))
-        self._slot = np.empty_like(key)
-        self._slot[self._order] = self._rank_starts[rank_in_group] + np.repeat(place_by_length, lengths)
+        slot = np.empty_like(self._keys)
+        slot[self._order] = rank_starts[rank_in_group] + place_by_length.repeat(lengths)
+        return slot, groups_at_rank
 
     def latest(self, group: Ints, row: Ints) -> Ints:
         """For each (group, row), the group's last event from before that row, or -1."""
-        at = np.searchsorted(self._keys, pair_key(group, row))
-        group_before = np.append(-1, self._keys >> 32)[at]
-        event_before = np.append(-1, self._order)[at]
-        return np.where(group_before == group, event_before, -1)
+        if not len(self._keys):
+            return np.full(len(group), -1)
+        before = self._keys.searchsorted(pair_key(group, row)) - 1
+        return np.where((before >= 0) & (self._keys[before] >> 32 == group), self._order[before], -1)
 
     def sums(self, values: Floats, keep: Floats | list[float] | float, after: Ints) -> Floats:
         """The state just after each event of `after` (zero for -1), where state = keep × state + value.
 
         `values` is [events, columns], and `keep` broadcasts to that.
         """
-        event_in_slot = np.empty_like(self._slot)
-        event_in_slot[self._slot] = np.arange(len(self._slot))
-        state = np.zeros((len(self._slot) + 1, values.shape[1]), np.float32)
+        slot, groups_at_rank = self._slots
+        event_in_slot = np.empty_like(slot)
+        event_in_slot[slot] = np.arange(len(slot))
+        state = np.zeros((len(slot) + 1, values.shape[1]), np.float32)
         state[:-1] = values.take(event_in_slot, axis=0)
         kept = np.broadcast_to(np.asarray(keep, np.float32), values.shape).take(event_in_slot, axis=0)
-        starts, counts = self._rank_starts.tolist(), self._groups_at_rank[1:].tolist()
-        for previous, start, count in zip(starts, starts[1:], counts, strict=False):
+        counts = groups_at_rank[: (groups_at_rank > 1).sum() + 1].tolist()
+        previous = start = 0
+        for previous_count, count in pairwise(counts):
+            previous, start = start, start + previous_count
             state[start : start + count] += kept[start : start + count] * state[previous : previous + count]
-        return state.take(np.append(self._slot, -1)[after], axis=0)
+        # From here the longest group is alone, and stepping through its rows is quicker than slicing.
+        rest = sum(counts)
+        for last, this, share in zip(state[rest - 1 :], state[rest:], kept[rest:], strict=False):
+            this += share * last
+        return state.take(np.append(slot, -1)[after], axis=0)
 
 
 def pair_key(first: Ints, second: Ints) -> Ints:
@@ -59,4 +76,4 @@ def number_pairs(first: Ints, second: Ints) -> Ints:
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The ranges [start, start + length), joined."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return np.arange(lengths.sum()) + (starts - (lengths.cumsum() - lengths)).repeat(lengths)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from raykt.features.columns import mean_over_labels, memberships, row_label_pairs
 from raykt.features.label_index import LabelIndex
-from raykt.schema import Floats, Ints, student_index
+from raykt.schema import Flags, Floats, Ints, student_index
 
 LEVELS = "skill_id", "difficulty_band", "item_id"  # coarsest first
 EMBEDDED_LEVELS = "skill_id", "item_id"
@@ -61,6 +61,9 @@ class Vocabulary:
         """Now, so that the first question does not wait for them."""
         for index in self._indexes.values():
             index.build()
+
+    def knows(self, labels: pa.Array, level: str) -> Flags:
+        return self._indexes[level].positions(labels) < len(self.labels[level])
 
     def look_up(self, attempts: pa.Table, level: str) -> "RowLabels":
         weights, labels = memberships(attempts, level)

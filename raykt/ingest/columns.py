@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from raykt.errors import InputError
 from raykt.store import File
@@ -10,6 +11,7 @@ from raykt.store import File
 Names = Mapping[str, str]  # for each of raykt's columns, the names that it goes by, best first
 
 
+@lru_cache(1024)
 def key(name: str) -> str:
     """What `User ID`, `userId` and `user_id` have in common."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())

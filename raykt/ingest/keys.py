@@ -34,6 +34,8 @@ def shared(keys: Ints) -> Ints:
     """The rows whose key is another row's too."""
     ordered = np.sort(keys)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return np.empty(0, np.intp)
     return np.flatnonzero(pc.is_in(pa.array(keys), pa.array(repeated)).to_numpy(zero_copy_only=False))
 
 

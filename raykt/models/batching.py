@@ -90,6 +90,8 @@ class Batcher:
         """`budget` is the most places in a batch."""
 
         def on_device(array: np.ndarray) -> Tensor:
+            if array.flags.writeable:
+                return torch.from_numpy(array).to(device)
             with warnings.catch_warnings(action="ignore"):  # Ray's shared arrays are read-only
                 return torch.from_numpy(array).to(device)
 

@@ -6,7 +6,7 @@ from itertools import starmap
 import numpy as np
 import pyarrow as pa
 
-from raykt.features import Featurizer, Histories, Summing, probability
+from raykt.features import Featurizer, Histories, Summing, labels_by_row, probability
 from raykt.models import attempt_windows, question_windows, score
 from raykt.predict.saved import Predictor, SavedModel
 from raykt.schema import Flags, Floats, Ints, TaskMap, student_hashes, student_index
@@ -92,6 +92,9 @@ def _logits(
 
 def unseen(model: SavedModel, attempts: pa.Table, level: str) -> Flags:
     """The rows with a skill or an item that training did not meet."""
-    looked_up = [each.featurizer.vocabulary.look_up(attempts, level) for each in model.serving]
-    is_new = np.all([labels.position == labels.unknown for labels in looked_up], axis=0)
-    return looked_up[0].weights @ is_new.astype(np.float32) > 0
+    if level not in attempts.column_names:
+        return np.zeros(len(attempts), bool)
+    row_starts, label, labels = labels_by_row(attempts, level)
+    is_known = np.any([each.featurizer.vocabulary.knows(labels, level) for each in model.serving], axis=0)
+    unknown_so_far = np.append(0, np.cumsum(~is_known[label]))[row_starts]
+    return unknown_so_far[1:] > unknown_so_far[:-1]

@@ -5,12 +5,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from raykt.features.block import Block, TrainingBlock
 from raykt.features.columns import Scale, mean_over_labels, numbers, row_label_pairs
 from raykt.features.family import Columns, Family
 from raykt.features.resuming import Events
-from raykt.features.running_sums import RunningSums, number_pairs
+from raykt.features.running_sums import RunningSums, number_pairs, ranges
 from raykt.schema import Floats, Ints, rubric_items
 
 AMOUNTS = "amount", "amount_in_skill", "freshness"  # how much is known from a source
@@ -85,7 +86,7 @@ class Evidence(Family):
 
         skills = block.labels["skill_id"].weights
         row, row_skill = row_label_pairs(skills)
-        observation, observed_skill = row_label_pairs(skills[seen.row])
+        observation, observed_skill = _pairs_of_rows(skills, seen.row)
         students = block.student[np.append(row, seen.row[observation])]
         groups = number_pairs(students, np.append(row_skill, observed_skill))
         row_group, observed_group = np.split(groups, [len(row)])
@@ -97,7 +98,7 @@ class Evidence(Family):
         skill_sums, skill_count = np.hsplit(mean_over_labels(skills, totals), [-1])
 
         views = {
-            "latest": np.pad(seen.values, ((0, 1), (0, 0)))[latest],
+            "latest": np.vstack([seen.values, np.zeros((1, seen.values.shape[1]), np.float32)])[latest],
             "mean": sums / (count + 1),
             "mean_in_skill": skill_sums / (skill_count + 1),
         }
@@ -107,6 +108,12 @@ class Evidence(Family):
             "freshness": (latest >= 0) / np.maximum(attempts_since, 1),
         }
         return views, amounts
+
+
+def _pairs_of_rows(weights: sparse.csr_array, rows: Ints) -> tuple[Ints, Ints]:
+    """`row_label_pairs(weights[rows])`, without building that matrix."""
+    first, counts = weights.indptr[rows], weights.indptr[rows + 1] - weights.indptr[rows]
+    return np.arange(len(rows)).repeat(counts), weights.indices[ranges(first, counts)]
 
 
 def _scales(table: pa.Table, names: list[str]) -> dict[str, Scale]:

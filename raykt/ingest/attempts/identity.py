@@ -24,6 +24,8 @@ def derive_keys(rows: AttemptRows, wanted: Flags) -> Ints:
     if len(asked := np.flatnonzero(wanted & is_question)):
         what = fingerprint(clock[asked], *(_stable(rows, name, asked) for name in _ASKED))
         keys[asked] = fingerprint(what, nth(what))
+    if is_question.all():
+        return keys
     copy, wanted = _copies(rows, ~is_question), wanted & ~is_question
     if len(timed := np.flatnonzero(wanted & ~np.isnan(clock))):
         keys[timed] = _timed_keys(rows, timed, clock[timed], copy[timed])

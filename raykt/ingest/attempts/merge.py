@@ -82,6 +82,8 @@ def _same_attempt(rows: AttemptRows) -> tuple[Ints, Ints, Ints]:
         keys = text_keys(rows.ids)
     at = shared(keys)
     at = at[rows.kept[at]]
+    if not len(at):
+        return at, at, at
     at, _, sizes = groups(rows.ids.take(at).combine_chunks().dictionary_encode().indices.to_numpy(), at)
     at, sizes = at[np.repeat(sizes > 1, sizes)], sizes[sizes > 1]
     return at, np.cumsum(sizes) - sizes, sizes

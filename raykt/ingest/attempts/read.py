@@ -75,7 +75,8 @@ def read_attempts(files: Sequence[File], config: IngestConfig, *, questions: boo
     release()
     if any("timestamp" in file["columns"] for file in about):
         _note_unknown_starts(table, ledger)
-    summary = _counts(table, ledger) | ledger.counts() | {"files": about, "notes": ledger.notes}
+    counts = {} if questions else _counts(table, ledger)  # which describe a term
+    summary = counts | ledger.counts() | {"files": about, "notes": ledger.notes}
     return Attempts(table, ledger.table(), summary, ledger.explain(), given, given_row, given_place)
 
 
