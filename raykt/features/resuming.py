@@ -91,6 +91,6 @@ class Resuming(Summing):
         if len(old) == len(values):
             return states[after]
         # An old event that keeps nothing, and adds its recorded sum, leaves just that sum.
-        values, keep = values.astype(np.float32), np.broadcast_to(np.float32(keep), values.shape).copy()
+        values, keep = values.astype(np.float32), np.full(values.shape, keep, np.float32)
         values[old], keep[old] = states[old], 0
         return running.sums(values, keep, after)

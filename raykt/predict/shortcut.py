@@ -84,8 +84,8 @@ class Shortcut:
 
         window_start = len(attempts) // config.window_steps * config.window_steps
         first_row = max(window_start - config.context_steps - 1, 0)  # of those that the network reads
-        always_read = [np.arange(max(first_row - recording.look_back, 0), len(attempts))]
-        read_by_level = defaultdict(list)
+        always_read: list[Ints] = [np.arange(max(first_row - recording.look_back, 0), len(attempts))]
+        read_by_level: dict[str | None, list[Ints]] = defaultdict(list)
         for level, rows in recording.rows_read_from(first_row):
             (read_by_level[level] if level in CHOSEN_BY_LABEL else always_read).append(rows)
         rows_by_label: dict[tuple[str, str], list[int]] = defaultdict(list)

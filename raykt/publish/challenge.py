@@ -16,7 +16,7 @@ from raykt.publish.data_checks import Checks, Verdict
 from raykt.publish.guards import MAY_PASS, overtaken_reason, undone_reason
 from raykt.publish.lifecycle import PipelineRun
 from raykt.publish.rival import Rival, RivalJudgeError, Rivals
-from raykt.schema import TaskMap, student_index
+from raykt.schema import TaskMap, is_carried, student_index
 from raykt.store import (
     Manifest,
     Move,
@@ -151,7 +151,10 @@ def _compare_scores(challenger: Challenger, rival: Rival | None) -> Decision:
     rival_p = None
     if rival is not None:
         is_compared = pc.is_in(rival.term.attempts["attempt_id"], attempts["attempt_id"]).to_numpy()
-        extended = extend(rival.model, rival.kept, rival.term.take(np.flatnonzero(is_compared)), news=False)
+        # Of this term, the rival sees only tonight's rows, as the challenger does.
+        carried = np.flatnonzero(is_carried(rival.kept.attempts))
+        kept = rival.kept.take(carried) if len(carried) else None
+        extended = extend(rival.model, kept, rival.term.take(np.flatnonzero(is_compared)), news=False)
         model = with_short_gaps_hidden(rival.model)
         rival_p = fold_probabilities(model, extended.histories, challenger.map_tasks)[extended.is_given]
     return decide(attempts, p, rival_p, config.promotion, config.seed, config.evaluate)

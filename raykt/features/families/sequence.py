@@ -54,7 +54,8 @@ class Keys:
 
     def effect(self, known: Ints, effects: Floats, fit: Ints) -> Floats:
         """Each row of `design @ effects`, in the column of that row's fit alone."""
-        column, weights = (each.reshape(self.keys.shape) for each in self._entries(known))
+        column, weights = self._entries(known)
+        column, weights = column.reshape(self.keys.shape), weights.reshape(self.keys.shape)
         total = np.zeros(len(fit), np.float32)
         total[self.rows] = np.cumsum(weights * effects[column, fit[self.rows, None]], axis=1)[:, -1]
         return total
