@@ -95,6 +95,11 @@ def _inputs_text(inputs: dict[str, list[str]]) -> list[str]:
 
 def _row(key: str, a: Any, b: Any) -> list[str]:
     change = ""
+    if isinstance(a, list) and isinstance(b, list):
+        added, removed = [each for each in b if each not in a], [each for each in a if each not in b]
+        if added or removed:
+            change = ", ".join([*(f"+{each}" for each in added), *(f"-{each}" for each in removed)])
+            a, b = f"{len(a)} listed", f"{len(b)} listed"
     if type(a) in (int, float) and type(b) in (int, float):
         change = f"{b - a:+,}" if isinstance(b - a, int) else f"{b - a:+.3g}"
     return [f"  {key}", _cell(a), _cell(b), change]

@@ -10,6 +10,11 @@ from raykt.errors import InputError
 if TYPE_CHECKING:
     from raykt.forget import Erasure
 
+IF_NOT_FOUND = (
+    "If their rows left the inputs before any run was published with them, features, cached scores and "
+    "unfinished work may remain under no name. Add --unclaimed to erase those."
+)
+
 
 def forget(
     student: Annotated[str, Argument(metavar="STUDENT_ID", help="As it stands in `student_id`.")],
@@ -19,6 +24,10 @@ def forget(
     ] = None,
     attempts: options.Attempts = None,
     dialogues: options.Dialogues = None,
+    unclaimed: Annotated[
+        bool,
+        Option("--unclaimed", help="Even if the id is not found, erase what is no other student's."),
+    ] = False,
     config: options.ConfigFile = None,
     sets: options.Sets = None,
     as_json: options.Json = False,
@@ -34,8 +43,8 @@ def forget(
     if loaded.term is None and (loaded.attempts or loaded.dialogues):
         raise InputError("Say with --term which term's --attempts and --dialogues these are.")
     with options.answering(as_json) as answer:
-        erasure = forget_student(student.strip(), loaded)
-        remaining = _remaining(erasure)
+        erasure = forget_student(student.strip(), loaded, unclaimed)
+        remaining = _remaining(erasure) if erasure.terms else [IF_NOT_FOUND] * (not unclaimed)
         facts = {"found": bool(erasure.terms), **vars(erasure), "remaining": remaining}
         answer(facts, options.printable(_text(erasure, remaining, loaded.store)))
     if erasure.faults:
@@ -43,8 +52,6 @@ def forget(
 
 
 def _remaining(erasure: "Erasure") -> list[str]:
-    if not erasure.terms:
-        return []
     inputs = (
         "Check that no input or later export has the student's rows or dialogues: raykt never edits them."
     )

@@ -28,7 +28,8 @@ class Erasure:
     faults: list[str] = field(default_factory=list)  # what may still hold the student, each with its cure
 
 
-def forget_student(student: str, config: Config) -> Erasure:
+def forget_student(student: str, config: Config, unclaimed: bool = False) -> Erasure:
+    """With `unclaimed`, what is no other student's goes even if the id is found nowhere."""
     store, found = Location.of(config.store), []
     for term in _all_terms(config):
         say(f"Searching term {term.name}")
@@ -37,7 +38,7 @@ def forget_student(student: str, config: Config) -> Erasure:
         terms=[traces.term.name for traces in found if traces.has_student],
         in_inputs=[traces.term.name for traces in found if traces.inputs.has_student],
     )
-    if erasure.terms or (store / PENDING).exists():
+    if erasure.terms or unclaimed or (store / PENDING).exists():
         (store / PENDING).write(b"")
         _delete_drafts(store)
         for traces in found:

@@ -117,6 +117,17 @@ def test_an_unknown_id_changes_nothing_and_says_so(school, command, tmp_path):
     assert "no raykt store" in command("forget", STUDENT, "--store", tmp_path / "typo", expect=2)[1]
 
 
+def test_a_student_who_was_only_extracted_and_then_removed(school, copy_of, new_folder, command):
+    store = copy_of(school, new_folder())
+    remove_from_inputs(store)
+    for path in "2025S", "2024F/runs", "2024F/current", "2024F/champion":
+        (store / "terms" / path).delete()
+    assert "Add --unclaimed" in command("forget", STUDENT, "--store", store)[1]
+    assert holding(store, STUDENT, pupils_attempts(school))
+    result, _ = command("forget", STUDENT, "--store", store, "--unclaimed", "--json")
+    assert result["cache_entries"] == 2 and not holding(store, STUDENT, pupils_attempts(school))
+
+
 def test_a_kill_at_any_write_leaves_sound_champions_and_a_rerun_finishes(
     school, copy_of, new_folder, monkeypatch
 ):

@@ -124,4 +124,5 @@ def test_compare_shows_what_changed_since_a_format_2_run(night, nights, command)
     text = command("runs", *nights.where, "--compare", old.name, first["run_id"])[1]
     rows = [line.split() for line in text.splitlines()]
     assert ["store_format", "2", "3", "+1"] in rows and ["students", "150", "120", "-30"] in rows
+    assert any(row[:1] == ["trained"] and "-dkt/rl" in " ".join(row) for row in rows)
     assert "has no run" in command("runs", *nights.where, "--compare", old.name, "other", expect=2)[1]
