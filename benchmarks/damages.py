@@ -27,7 +27,11 @@ from raykt.features import Featurizer, Histories
 from raykt.predict import forecast
 
 # The first champion's night, the nights from one to the next, and the champions after which damage is tried.
-PLANS = {"forget_se": (2, 3, (14, 29, 56)), "cloze": (5, 4, (9, 17, 25)), "algebra05": (10, 21, (31, 73))}
+PLANS = {
+    "forget_se": (2, 3, (14, 20, 29, 56, 68)),
+    "cloze": (5, 4, (9, 13, 17, 25)),
+    "algebra05": (10, 21, (31, 73, 136)),
+}
 WEEK = 7
 
 

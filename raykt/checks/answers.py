@@ -16,6 +16,7 @@ LEAST_ROWS = 20
 DAY_SD, NEW_TERM_SD = 0.2, 0.7  # in logits: how much easier everything may be, on a day and in a new term
 LEVEL_SDS = 4.0
 SLOPE_SD, SLOPE_SDS, LEAST_SLOPE = 0.12, 4.5, 0.3
+STUDENT_SLOPE_SD = 0.22  # who is strong changes from day to day, far more than which items are easy
 UNIFORM_CHANCE, LEAST_UNIFORM_STUDENTS, MOST_UNIFORM_SHARE = 1e-3, 5, 0.15
 
 
@@ -49,7 +50,9 @@ def check_answers(pairing: Pairing, expected: Expectation, champion_p: Floats | 
     found = (
         check_level(pairing, expected)
         or _check_uniform(pairing, expected)
-        or _check_slope(pairing, expected, "which students were strong", student.logit, question.label)
+        or _check_slope(
+            pairing, expected, "which students were strong", student.logit, question.label, STUDENT_SLOPE_SD
+        )
         or _check_slope(pairing, expected, "which items were easy", questions_logit, student.label)
     )
     if found or champion_p is None:
@@ -61,7 +64,7 @@ def check_answers(pairing: Pairing, expected: Expectation, champion_p: Floats | 
 
 
 def _check_slope(
-    pairing: Pairing, expected: Expectation, what: str, predictor: Floats, group: Ints
+    pairing: Pairing, expected: Expectation, what: str, predictor: Floats, group: Ints, sd: float = SLOPE_SD
 ) -> list[Finding]:
     """Within each group, answers should rise with the predictor as much as was expected.
 
@@ -86,7 +89,7 @@ def _check_slope(
         slope = centred @ answer / expected_rise
         noise = centred**2 @ (rate * (1 - rate))[member] / expected_rise**2
         noise += expected.doubt(rows, centred * p * (1 - p) / expected_rise)
-        is_clear = 1 - slope > SLOPE_SDS * np.sqrt(noise + SLOPE_SD**2)
+        is_clear = 1 - slope > SLOPE_SDS * np.sqrt(noise + sd**2)
         return float(1 - slope) if slope < LEAST_SLOPE and is_clear else None
 
     def describe(rows: Ints, days: list[str], size: float) -> Finding:

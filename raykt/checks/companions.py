@@ -12,7 +12,7 @@ from raykt.schema import Floats, Ints
 Pairs = tuple[Floats, Floats]  # two values for each row, either of which may be NaN
 
 LEAST_ROWS, MOST_SHARE_ALIKE = 50, 0.9
-LEAST_CORRELATION, LEAST_SHARE_LEFT, NOISE_SDS = 0.15, 0.35, 4.5
+LEAST_CORRELATION, MOST_SHARE_LOST, MOST_LOST, NOISE_SDS = 0.15, 0.65, 0.4, 4.5
 CORRELATION_SD = 0.03  # from one real day to the next
 
 
@@ -41,10 +41,11 @@ def check_relation(
 
     def share_lost(rows: Ints) -> float | None:
         found, count = _correlation(now, rows)
-        if count < LEAST_ROWS or found / usual >= LEAST_SHARE_LEFT:
+        lost = (usual - found) * np.sign(usual)
+        if count < LEAST_ROWS or lost <= min(MOST_SHARE_LOST * abs(usual), MOST_LOST):
             return None
         noise = np.sqrt(1 / count + 1 / old_count + CORRELATION_SD**2)
-        return 1 - found / usual if abs(usual - found) > NOISE_SDS * noise else None
+        return 1 - found / usual if lost > NOISE_SDS * noise else None
 
     def describe(rows: Ints, days: list[str], size: float) -> Finding:
         message = (

@@ -56,8 +56,9 @@ class Expectation:
         for name in names:
             (code, texts), known = codes(tonight[name]), codes(kept[name])[1]
             place = np.append(pc.index_in(texts, known).fill_null(len(known)).to_numpy() + 1, 0)[code]
+            effect = _shrunk(by_label[name], precision[name], PRIOR_SD[name] ** -2)
             variance = 1 / precision[name] + DRIFT_SD[name] ** 2
-            effects[name] = Effect(code, by_label[name].astype("f4")[place], variance.astype("f4")[place])
+            effects[name] = Effect(code, effect.astype("f4")[place], variance.astype("f4")[place])
         return cls(base + np.sum([effect.logit for effect in effects.values()], axis=0), effects)
 
     def doubt(self, rows: Ints, weights: Floats) -> float:
@@ -67,3 +68,15 @@ class Expectation:
             _, first, label = np.unique(effect.label[rows], return_index=True, return_inverse=True)
             total += float(np.bincount(label, weights) ** 2 @ effect.variance[rows[first]])
         return total
+
+
+def _shrunk(effect: Floats, precision: Floats, prior_precision: float) -> Floats:
+    """The effects under a narrower prior, where the labels differ less than was assumed.
+
+    Otherwise noise would pass for a pattern, which the new answers would then fail to follow.
+    """
+    information = np.maximum(precision - prior_precision, 0)
+    # On average an effect's square is (information / precision)² × (true variance + 1 / information).
+    excess = np.sum(effect**2 - information / precision**2)
+    true_variance = np.clip(excess / np.sum((information / precision) ** 2), 1e-6, 1 / prior_precision)
+    return effect * precision / (information + 1 / true_variance)

@@ -118,6 +118,16 @@ def test_a_tiny_term_passes_night_by_night(students, seed):
         assert findings(term[term["day"] <= day + 1], term[term["day"] <= day]) == []
 
 
+@pytest.mark.parametrize("differing", ["student_id", "item_id"])
+def test_a_large_term_passes_where_only_students_differ_or_only_items(differing):
+    term, rng = daily_frame(students=3000).drop(columns=["talk", "aux_hints"]), np.random.default_rng(0)
+    term["item_id"] = rng.integers(4000, size=len(term))
+    term["skill_id"], term["difficulty"] = "k", 0.0
+    effect = rng.normal(size=4000)[term[differing].factorize()[0]]
+    term["correct"] = (effect + rng.logistic(size=len(term)) > 0) * 1.0
+    assert findings(term, term[term["day"] < 6]) == []
+
+
 def test_a_new_term_may_be_unlike_the_last_but_not_all_wrong():
     last_term = as_carried(histories_of(daily_frame(seed=1)))
     new_term = TERM.drop(columns=["response_time_s", "talk"])
