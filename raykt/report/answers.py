@@ -20,19 +20,38 @@ VARIANTS = {
 def answers(evaluation: Evaluation, manifest: Manifest, in_time: InTime | None) -> list[Answer]:
     """From the top of the page down. An alarm goes first, as an answer that `leads`."""
     return [
-        advice.answer(evaluation, manifest, in_time),
+        _refused_export(manifest)
+        if _failed_checks(manifest)
+        else advice.answer(evaluation, manifest, in_time),
         _in_use(manifest),
         short_histories.answer(evaluation, manifest["chosen"], in_time),
         gains.answer(evaluation, manifest),
     ]
 
 
+def _failed_checks(manifest: Manifest) -> bool:
+    return bool(manifest.get("checks") and manifest["checks"]["findings"])
+
+
+def _refused_export(manifest: Manifest) -> Answer:
+    """In place of the advice, which would be drawn from the suspect data."""
+    warning = "The figures on this page come from that export. Do not act on them unless it proves right."
+    reason = manifest["promotion"]["reason"]
+    return Answer(
+        "Can tonight's data be trusted?",
+        "No. The export was refused.",
+        "bad",
+        [reason],
+        [warning],
+        leads=True,
+    )
+
+
 def _in_use(manifest: Manifest) -> Answer:
     promotion, chosen = manifest["promotion"], manifest["chosen"]
     champion, reason = promotion["champion"], _without_figures(promotion["reason"])
-    if (manifest.get("checks") or {}).get("findings"):
-        headline = f"Still the earlier {champion['model']}." if champion else "None."
-        return Answer(IN_USE, f"{headline} Tonight's export was refused.", "bad", [promotion["reason"]])
+    if _failed_checks(manifest):
+        reason = "Its export failed the checks."
     if promotion["promote"]:
         detail = [VARIANTS[chosen.split("/")[1]], reason]
         if champion:
