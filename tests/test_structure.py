@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 
 from tests.support.environment import ROOT
 
@@ -52,6 +53,12 @@ def test_imports_run_one_way():
         own = file.relative_to(ROOT / "raykt").parts[0].removesuffix(".py")
         used = {name.split(".")[1] for name in imported(file) if name.startswith("raykt.")}
         assert used <= set(LAYERS[: LAYERS.index(own) + 1]), file
+
+
+def test_a_name_means_one_type():
+    nodes = (node for file in (ROOT / "raykt").rglob("*.py") for node in ast.parse(file.read_text()).body)
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef) and node.name[0] != "_")
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_help_and_a_run_with_nothing_to_do_import_nothing_heavy():

@@ -22,7 +22,7 @@ ANSWERS_IN_ITEM_RIDGE = 5  # about so many answers tell as much of an item as IT
 
 
 @dataclass(frozen=True)
-class Difficulty:
+class TermDifficulty:
     """In logits. Each array ends with an entry for a label that the term lacks."""
 
     skills: pa.Array
@@ -38,8 +38,8 @@ class FittedBlock:
     """The term's answers stay in these between rounds, at about 35 bytes each."""
 
     answers: Answers
-    earlier_attempts: Ints  # [parts]
-    practice: Floats  # [parts]: doublings of practice, beyond what is usual when the item is met
+    earlier_attempts: Ints  # [tags]
+    practice: Floats  # [tags]: doublings of practice, beyond what is usual when the item is met
     ability: Floats  # [students]
     logit: Floats  # [rows], improved in place
 
@@ -51,7 +51,7 @@ class FittedBlock:
 
 @dataclass(frozen=True)
 class DifficultyFit:
-    difficulty: Difficulty
+    difficulty: TermDifficulty
     gain: Floats  # [skills + 1]: logits for each doubling of practice
     blocks: list[FittedBlock]
 
@@ -81,17 +81,19 @@ def fit_difficulty(histories: Histories) -> DifficultyFit:
         _improve_by_skill(blocks, gain, GAIN_RIDGE, times_practice=True)
         _improve_items(blocks, item_ease)
     skill_start = _skill_starts(blocks, base + skill_ease)
-    return DifficultyFit(Difficulty(skills, items, base, skill_ease, item_ease, skill_start), gain, blocks)
+    return DifficultyFit(
+        TermDifficulty(skills, items, base, skill_ease, item_ease, skill_start), gain, blocks
+    )
 
 
 def _starting_blocks(answers: list[Answers], base: float, skills: int, items: int) -> list[FittedBlock]:
     """Practice is compared within an item, or a course that puts its easy items last would seem to teach."""
     earlier = [each.earlier_attempts() for each in answers]
     practice = [np.log2(1 + each, dtype=np.float32) for each in earlier]
-    part_skills = [each.part_skill for each in answers]
-    part_items = [each.item[each.part_row] for each in answers]
-    _subtract_usual(practice, part_skills, skills + 1, ridge=1e-9)
-    _subtract_usual(practice, part_items, items + 1, ridge=ANSWERS_IN_ITEM_RIDGE)
+    tag_skills = [each.tag_skill for each in answers]
+    tag_items = [each.item[each.tag_row] for each in answers]
+    _subtract_usual(practice, tag_skills, skills + 1, ridge=1e-9)
+    _subtract_usual(practice, tag_items, items + 1, ridge=ANSWERS_IN_ITEM_RIDGE)
     return [
         FittedBlock(
             answers=own,
@@ -142,15 +144,15 @@ def _improve_by_skill(blocks: list[FittedBlock], effect: Floats, ridge: float, t
     gradient, curvature = np.zeros((2, len(effect)))
     for block in blocks:
         answers, x = block.answers, block.practice if times_practice else 1
-        residual, information = (each[answers.part_row] * answers.part_share for each in block.slopes())
-        gradient += np.bincount(answers.part_skill, residual * x, len(effect))
+        residual, information = (each[answers.tag_row] * answers.tag_share for each in block.slopes())
+        gradient += np.bincount(answers.tag_skill, residual * x, len(effect))
         # The share is not squared, as skills that are attempted together all move at once.
-        curvature += np.bincount(answers.part_skill, information * x**2, len(effect))
+        curvature += np.bincount(answers.tag_skill, information * x**2, len(effect))
     step = _newton_step(effect, gradient, curvature, ridge)
     effect += step
     for block in blocks:
         x = block.practice if times_practice else 1
-        block.logit[:] += block.answers.mean_over_parts(step[block.answers.part_skill] * x)
+        block.logit[:] += block.answers.mean_over_tags(step[block.answers.tag_skill] * x)
 
 
 def _skill_starts(blocks: list[FittedBlock], skill_logit: Floats) -> Floats:
@@ -160,7 +162,7 @@ def _skill_starts(blocks: list[FittedBlock], skill_logit: Floats) -> Floats:
         gradient, curvature = np.zeros((2, len(own)))
         for block in blocks:
             answers, first = block.answers, block.earlier_attempts == 0
-            row, skill = answers.part_row[first], answers.part_skill[first]
+            row, skill = answers.tag_row[first], answers.tag_skill[first]
             p = expit(skill_logit[skill] + shared + own[skill] + block.ability[answers.student[row]])
             gradient += np.bincount(skill, answers.right[row] - p, len(own))
             curvature += np.bincount(skill, p * (1 - p), len(own))

@@ -11,10 +11,10 @@ from scipy.special import expit, logit
 from raykt.features import Histories, RunningSums, fit_logistic
 from raykt.mastery.answers import Answers
 from raykt.mastery.dialogues import DialogueReading, without_late_dialogues
-from raykt.mastery.difficulty import Difficulty
+from raykt.mastery.difficulty import TermDifficulty
 from raykt.mastery.formula import PARAMETERS, Parameters, mastery_of
 from raykt.mastery.model import MasteryModel, before_each_attempt
-from raykt.mastery.record import Asked, Record
+from raykt.mastery.record import Asked, SkillRecord
 from raykt.schema import Flags, Floats, student_hashes, student_starts
 
 SAMPLE_ROWS = 300_000  # whole students' attempts
@@ -48,18 +48,18 @@ class Sample:
     right: Flags
     skill_ease: Floats
 
-    def record(self, model: MasteryModel) -> Record:
+    def record(self, model: MasteryModel) -> SkillRecord:
         return model.record(self.histories, self.answers, self.asked)
 
-    def logits(self, record: Record, values: Parameters) -> Floats:
+    def logits(self, record: SkillRecord, values: Parameters) -> Floats:
         known = values["slope"] * logit(np.clip(mastery_of(record, values), 1e-4, 1 - 1e-4))
         return values["intercept"] + known + values["skill"] * self.skill_ease
 
-    def losses(self, record: Record, values: Parameters) -> Floats:
+    def losses(self, record: SkillRecord, values: Parameters) -> Floats:
         return np.logaddexp(0, np.where(self.right, -1, 1) * self.logits(record, values))
 
 
-def fit_mastery(histories: Histories, difficulty: Difficulty) -> MasteryModel:
+def fit_mastery(histories: Histories, difficulty: TermDifficulty) -> MasteryModel:
     attempts = histories.attempts
     ended_at = pc.max(attempts["timestamp"]).as_py() if "timestamp" in attempts.column_names else None
     model = MasteryModel(difficulty, {}, {}, 0.5, None, ended_at)
@@ -82,14 +82,14 @@ def _sample(histories: Histories, model: MasteryModel, most_targets: int) -> Sam
     chosen[order] = np.cumsum(lengths[order]) - lengths[order] < SAMPLE_ROWS
     histories = without_late_dialogues(histories.of_students(chosen))
     answers = model.answers(histories)
-    parts = np.sort(np.random.default_rng(0).permutation(len(answers.part_row))[:most_targets])
-    asked = Asked(*(each[parts] for each in vars(before_each_attempt(histories, answers)).values()))
+    tags = np.sort(np.random.default_rng(0).permutation(len(answers.tag_row))[:most_targets])
+    asked = Asked(*(each[tags] for each in vars(before_each_attempt(histories, answers)).values()))
 
     skill_ease = model.difficulty.skill_ease[asked.skill]
     return Sample(histories, answers, asked, answers.right[asked.before_row], skill_ease)
 
 
-def _by_skill(sample: Sample, record: Record, values: Parameters, skills: int) -> dict[str, Floats]:
+def _by_skill(sample: Sample, record: SkillRecord, values: Parameters, skills: int) -> dict[str, Floats]:
     """Gauss-Newton steps for all skills at once. A skill with few answers keeps the term's values."""
     skill, ridge = sample.asked.skill, np.array(list(SKILL_RIDGES.values()))
     _, least, most = np.array([(PARAMETERS | LINK)[name] for name in SKILL_RIDGES]).T
@@ -119,7 +119,7 @@ def _by_skill(sample: Sample, record: Record, values: Parameters, skills: int) -
     return {name: each for name, each in zip(SKILL_RIDGES, own.T, strict=True) if name in PARAMETERS}
 
 
-def _best_values(sample: Sample, record: Record) -> Parameters:
+def _best_values(sample: Sample, record: SkillRecord) -> Parameters:
     """The least log loss, as the least sum of squares of its roots."""
     ranges = PARAMETERS | LINK
     usual, least, most = np.array(list(ranges.values())).T

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from raykt.mastery.record import SKILL_RATES, Record
+from raykt.mastery.record import SKILL_RATES, SkillRecord
 from raykt.schema import Floats
 
 Parameters = dict[str, float | Floats]  # one value, or one for each record
@@ -17,7 +17,7 @@ LOWEST_START, HIGHEST_START = 0.1, 0.85  # only answers in the skill itself take
 
 # name: (the value with no data, the least, the most)
 PARAMETERS = {
-    # The starting level's logit: a shift, and the weights of the skill's start and of `Record.overall`.
+    # The starting level's logit: a shift, and the weights of the skill's start and of `SkillRecord.overall`.
     "shift": (0.0, -3.0, 3.0),
     "skill_start": (0.8, 0.0, 1.5),
     "overall_all": (0.7, 0.0, 4.0),
@@ -26,7 +26,7 @@ PARAMETERS = {
     # The starting level counts as so many answers. At most 4: four wrong answers then halve it, or more.
     "start_weight": (3.0, 1.0, 4.0),
     "right_weight": (1.2, 1.0, 4.0),  # a right answer may count for more, as the student learns from it
-    # The weights of `Record.recent`, where that of the whole record is 1.
+    # The weights of `SkillRecord.recent`, where that of the whole record is 1.
     "recent_slow": (0.3, 0.0, 5.0),
     "recent_rising": (0.1, 0.0, 5.0),
     "recent_fast": (0.1, 0.0, 5.0),
@@ -36,7 +36,7 @@ PARAMETERS = {
 }
 
 
-def mastery_of(record: Record, parameters: Parameters) -> Floats:
+def mastery_of(record: SkillRecord, parameters: Parameters) -> Floats:
     overall_weights = np.array([parameters[f"overall_{name}"] for name in ("all", "slow", "fast")])
     start_logit = parameters["shift"] + parameters["skill_start"] * record.skill_start
     start = LOWEST_START + (HIGHEST_START - LOWEST_START) * expit(
@@ -53,7 +53,7 @@ def mastery_of(record: Record, parameters: Parameters) -> Floats:
     return fresh - _faded(record, parameters) * gained
 
 
-def interval(record: Record, parameters: Parameters, mastery: Floats) -> tuple[Floats, Floats]:
+def interval(record: SkillRecord, parameters: Parameters, mastery: Floats) -> tuple[Floats, Floats]:
     """Wilson's 95% interval, for the number of answers that the estimate in effect rests on."""
     answers = START_ANSWERS + (record.rights + record.wrongs) * (1 - _faded(record, parameters))
     whole_share, recent_shares = _shares(parameters)
@@ -73,7 +73,7 @@ def _shares(parameters: Parameters) -> tuple[Floats, Floats]:
     return 1 / total, recent / total[:, None]
 
 
-def _faded(record: Record, parameters: Parameters) -> Floats:
+def _faded(record: SkillRecord, parameters: Parameters) -> Floats:
     idle_s = np.maximum(record.idle_s - BREAK_S, 0)
     kept_over_hours = 1 - parameters["fades_in_hours"] * idle_s / (idle_s + 6 * HOUR_S)
     kept_over_weeks = 1 - parameters["fades_in_weeks"] * idle_s / (idle_s + 30 * DAY_S)

@@ -68,7 +68,7 @@ def _terms(block: FittedBlock, of_skills: dict[str, Floats]) -> dict[str, tuple[
     of_attempts: dict[str, np.ndarray] = {
         "attempts": np.ones(len(item)),
         "right": answers.right,
-        **{name: answers.mean_over_parts(each[answers.part_skill]) for name, each in of_skills.items()},
+        **{name: answers.mean_over_tags(each[answers.tag_skill]) for name, each in of_skills.items()},
     }
     pair = number_pairs(answers.student, item)
     first = np.unique(pair, return_index=True)[1]

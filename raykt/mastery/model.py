@@ -7,15 +7,15 @@ import numpy as np
 from raykt.features import Histories, numbers
 from raykt.mastery.answers import Answers
 from raykt.mastery.dialogues import DialogueReading, without_late_dialogues
-from raykt.mastery.difficulty import Difficulty
+from raykt.mastery.difficulty import TermDifficulty
 from raykt.mastery.formula import Parameters, interval, mastery_of
-from raykt.mastery.record import Asked, Record, record_of
+from raykt.mastery.record import Asked, SkillRecord, record_of
 from raykt.schema import Floats, Ints
 
 
 @dataclass(frozen=True)
 class MasteryModel:
-    difficulty: Difficulty
+    difficulty: TermDifficulty
     parameters: Parameters  # for the term
     by_skill: dict[str, Floats]  # [skills + 1]: some of them again, for each skill
     item_power: float
@@ -28,7 +28,7 @@ class MasteryModel:
     def answers(self, histories: Histories) -> Answers:
         return Answers.of(histories.attempts, self.difficulty.skills, self.difficulty.items)
 
-    def record(self, histories: Histories, answers: Answers, asked: Asked) -> Record:
+    def record(self, histories: Histories, answers: Answers, asked: Asked) -> SkillRecord:
         """An attempt with no time is taken to be as fresh as the term's data."""
         times = numbers(histories.attempts, "timestamp")
         times = np.where(np.isnan(times), self.data_ended_at or np.inf, times)
@@ -47,9 +47,9 @@ class MasteryModel:
 
 
 def before_each_attempt(histories: Histories, answers: Answers) -> Asked:
-    """Each part of each attempt, as it began."""
-    began = numbers(histories.attempts, "timestamp")[answers.part_row]
-    return Asked(answers.part_student, answers.part_skill, answers.part_row, began)
+    """Each tag of each attempt, as it began."""
+    began = numbers(histories.attempts, "timestamp")[answers.tag_row]
+    return Asked(answers.tag_student, answers.tag_skill, answers.tag_row, began)
 
 
 def mastery_before_each_attempt(model: MasteryModel, histories: Histories) -> Floats:

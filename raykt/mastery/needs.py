@@ -17,7 +17,7 @@ SUREST_FIRST = [(name, "ascending") for name in ("high", "mastery", "student_id"
 
 
 @dataclass(frozen=True)
-class Needs:
+class HelpNeeded:
     as_of: str | None
     students: int  # among the chosen rows
     students_needing_help: int
@@ -40,7 +40,7 @@ def run_to_read(term: Term, run: str | None) -> Manifest:
     return manifest
 
 
-def find_needs(run_folder: Location, wanted: dict[str, set[str]], below: float, limit: int) -> Needs:
+def find_needs(run_folder: Location, wanted: dict[str, set[str]], below: float, limit: int) -> HelpNeeded:
     """`wanted` has the values that each column may take."""
     students: set[str] = set()
     needing_help: set[str] = set()
@@ -59,7 +59,7 @@ def find_needs(run_folder: Location, wanted: dict[str, set[str]], below: float, 
         {"skill_id": skill, "students": practised[skill], "students_needing_help": count}
         for skill, count in sorted(struggling.items(), key=lambda each: (-each[1], each[0]))[:limit]
     ]
-    return Needs(
+    return HelpNeeded(
         as_of and as_of.isoformat(), len(students), len(needing_help), struggling.total(), skills, surest
     )
 

@@ -4,21 +4,21 @@ import numpy as np
 import pyarrow as pa
 
 from raykt.features import Histories, with_rows
-from raykt.mastery.practice import Practice
+from raykt.mastery.student_skills import StudentSkills
 from raykt.predict import SavedModel, block_probabilities, inputs_of
 from raykt.schema import Floats, Ints, student_starts
 
 
-def next_answer_chances(model: SavedModel, histories: Histories, practice: Practice) -> Floats:
+def next_answer_chances(model: SavedModel, histories: Histories, pairs: StudentSkills) -> Floats:
     histories = inputs_of(model, histories)
     attempts, starts = histories.attempts, student_starts(histories.attempts)
     questions = {
-        "student_id": attempts["student_id"].take(starts[practice.student]),
-        "skill_id": pa.DictionaryArray.from_arrays(practice.skill.astype(np.int32), practice.skills),
+        "student_id": attempts["student_id"].take(starts[pairs.student]),
+        "skill_id": pa.DictionaryArray.from_arrays(pairs.skill.astype(np.int32), pairs.skills),
     }
     if "unit" in attempts.column_names:  # the skill is asked in the unit where it was last practised
-        questions["unit"] = attempts["unit"].take(pa.array(practice.last_row, mask=practice.last_row < 0))
-    joined, question_rows = _with_questions(histories, pa.table(questions), starts[practice.student + 1])
+        questions["unit"] = attempts["unit"].take(pa.array(pairs.last_row, mask=pairs.last_row < 0))
+    joined, question_rows = _with_questions(histories, pa.table(questions), starts[pairs.student + 1])
     return block_probabilities(model, joined, questions_only=True)[question_rows]
 
 

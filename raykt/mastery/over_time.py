@@ -20,7 +20,7 @@ def mastery_over_time(run_folder: Location, student: str, skills: pa.ChunkedArra
         raise DamagedError(f"{run_folder}/history is missing.")
     history = Histories(*kept).take(np.flatnonzero(pc.is_in(kept[0]["student_id"], pa.array([student]))))
     answers = model.answers(history)
-    row = answers.part_row
+    row = answers.tag_row
     times = numbers(history.attempts, "timestamp")[row]
     before = model.estimates(history, before_each_attempt(history, answers))
     weights, own_skills = memberships(history.attempts, "skill_id")
@@ -30,6 +30,6 @@ def mastery_over_time(run_folder: Location, student: str, skills: pa.ChunkedArra
         "timestamp": as_times(times),
         "correct": answers.right[row].astype(np.int8),
         "mastery_before": before["mastery"],
-        **model.estimates(history, Asked(answers.part_student, answers.part_skill, row + 1, times)),
+        **model.estimates(history, Asked(answers.tag_student, answers.tag_skill, row + 1, times)),
     }
     return pa.table(columns).filter(pc.is_in(columns["skill_id"], skills.combine_chunks()))

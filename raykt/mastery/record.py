@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from raykt.features import RunningSums, number_pairs
 from raykt.mastery.answers import Answers
-from raykt.mastery.difficulty import Difficulty
+from raykt.mastery.difficulty import TermDifficulty
 from raykt.schema import Flags, Floats, Ints
 
 # A right answer of weight 1 moves a recent level this share of the way to 1, and a wrong one to 0.
@@ -31,7 +31,7 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Record:
+class SkillRecord:
     """For each student and skill that was asked."""
 
     skill_start: Floats
@@ -44,28 +44,33 @@ class Record:
 
 
 def record_of(
-    answers: Answers, times: Floats, signal: Floats, difficulty: Difficulty, item_power: float, asked: Asked
-) -> Record:
+    answers: Answers,
+    times: Floats,
+    signal: Floats,
+    difficulty: TermDifficulty,
+    item_power: float,
+    asked: Asked,
+) -> SkillRecord:
     """`times` and `signal` are by row. The signal is what the dialogue says of the student, in logits.
 
     `item_power` is how far an item's difficulty changes the weight of its answers, from 0 to 1.
     """
     item_ease = difficulty.item_ease[answers.item]
-    skill_ease = difficulty.skill_ease.take(answers.part_skill, mode="clip")
+    skill_ease = difficulty.skill_ease.take(answers.tag_skill, mode="clip")
     by_dialogue = 2 * expit(np.where(answers.right, signal, -signal))
 
-    expected = expit(difficulty.base + answers.mean_over_parts(skill_ease) + item_ease)
+    expected = expit(difficulty.base + answers.mean_over_tags(skill_ease) + item_ease)
     surprise = np.abs(answers.right - expected)
     overall = _overall(answers, 2 * surprise * by_dialogue, asked)
 
     # In its own skill, an answer on a typical item weighs 1 however hard the skill is. That keeps one scale.
-    row, right = answers.part_row, answers.right[answers.part_row]
+    row, right = answers.tag_row, answers.right[answers.tag_row]
     typical = difficulty.base + skill_ease
     by_item = np.abs(right - expit(typical + item_ease[row])) / np.abs(right - expit(typical))
     weight = np.clip(by_item**item_power, 0.5, 2) * by_dialogue[row]
 
     groups = number_pairs(
-        np.append(answers.part_student, asked.student), np.append(answers.part_skill, asked.skill)
+        np.append(answers.tag_student, asked.student), np.append(answers.tag_skill, asked.skill)
     )
     group, asked_group = np.split(groups, [len(row)])
     running = RunningSums(group, row)
@@ -74,7 +79,7 @@ def record_of(
     last_right = np.append(_running_max(group, np.where(right, times[row], -np.inf)), -np.inf)[latest]
     idle_s = np.where(np.isfinite(last_right), np.fmax(asked.at - last_right, 0), 0)
     skill_start = difficulty.skill_start.take(asked.skill, mode="clip")
-    return Record(skill_start, overall, rights, wrongs, recent, start_left, idle_s)
+    return SkillRecord(skill_start, overall, rights, wrongs, recent, start_left, idle_s)
 
 
 def _overall(answers: Answers, weight: Floats, asked: Asked) -> Floats:
@@ -89,7 +94,7 @@ def _overall(answers: Answers, weight: Floats, asked: Asked) -> Floats:
 def _sums(
     running: RunningSums, latest: Ints, right: Flags, weight: Floats, rates: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """`Record`'s rights, wrongs, recent and start_left."""
+    """`SkillRecord`'s rights, wrongs, recent and start_left."""
     log_keep = weight[:, None] * np.log1p(-np.where(right[:, None], rates[:, 0], rates[:, 1]))
     keep = np.exp(log_keep)
     recent = running.sums((1 - keep) * right[:, None], keep, latest)

@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from raykt.errors import DamagedError, InputError
 from raykt.mastery.dialogues import DialogueReading
-from raykt.mastery.difficulty import Difficulty
+from raykt.mastery.difficulty import TermDifficulty
 from raykt.mastery.model import MasteryModel
 from raykt.store import Location, Manifest, to_json
 
@@ -50,7 +50,7 @@ def load_mastery(folder: Location) -> MasteryModel:
         return {name.removeprefix(prefix): each for name, each in arrays.items() if name.startswith(prefix)}
 
     described = json.loads(arrays["json"].tobytes())
-    difficulty = Difficulty(
+    difficulty = TermDifficulty(
         skills=pa.array(described["skills"], pa.string()),
         items=pa.array(described["items"], pa.string()),
         base=described["base"],

@@ -49,23 +49,23 @@ def learning_curves(fit: DifficultyFit, skills: Ints) -> tuple[Floats, Floats]:
     students, right = np.zeros((2, len(fit.difficulty.skills), CURVE_ATTEMPTS), int)
     for block in fit.blocks:
         answers, early = block.answers, block.earlier_attempts < CURVE_ATTEMPTS
-        cell = answers.part_skill[early], block.earlier_attempts[early]
+        cell = answers.tag_skill[early], block.earlier_attempts[early]
         np.add.at(students, cell, 1)
-        np.add.at(right, cell, answers.right[answers.part_row[early]])
+        np.add.at(right, cell, answers.right[answers.tag_row[early]])
     return students[skills], right[skills]
 
 
 def _terms(block: FittedBlock, left_for_skill: Floats) -> dict[str, tuple[Ints, np.ndarray]]:
     """What is summed for each skill: over its attempts, and over its students."""
-    answers, row, skill = block.answers, block.answers.part_row, block.answers.part_skill
-    information = block.slopes()[1][row] * answers.part_share**2
+    answers, row, skill = block.answers, block.answers.tag_row, block.answers.tag_skill
+    information = block.slopes()[1][row] * answers.tag_share**2
     of_attempts: dict[str, np.ndarray] = {
         "attempts": np.ones(len(row)),
         "right": answers.right[row],
         "information": information * left_for_skill[answers.item[row]],
         "gain_information": information * block.practice**2,
     }
-    pair = number_pairs(answers.part_student, skill)
+    pair = number_pairs(answers.tag_student, skill)
     first = np.unique(pair, return_index=True)[1]
     share_right = np.bincount(pair, answers.right[row]) / np.bincount(pair)
     of_students = correlation_terms(ability_elsewhere(block, row, pair), share_right)
@@ -77,6 +77,6 @@ def _item_counts(fit: DifficultyFit) -> Ints:
     shape = len(fit.difficulty.skills), len(fit.difficulty.item_ease)
     met = sparse.csr_array(shape, dtype=bool)
     for answers in (block.answers for block in fit.blocks):
-        cells = answers.part_skill, answers.item[answers.part_row]
-        met += sparse.csr_array((np.ones(len(answers.part_row), bool), cells), shape)
+        cells = answers.tag_skill, answers.item[answers.tag_row]
+        met += sparse.csr_array((np.ones(len(answers.tag_row), bool), cells), shape)
     return np.diff(met[:, :-1].indptr).astype(np.int64)

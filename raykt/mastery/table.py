@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from raykt.features import Histories, memberships, numbers, positions
 from raykt.mastery.model import MasteryModel
 from raykt.mastery.next_answer import next_answer_chances
-from raykt.mastery.practice import Practice
 from raykt.mastery.record import Asked
+from raykt.mastery.student_skills import StudentSkills
 from raykt.predict import SavedModel
 from raykt.schema import Floats, TaskMap, codes, is_synthetic, student_starts
 
@@ -71,16 +71,16 @@ def _block(models: RunModels, histories: Histories, at: float | None, skills: pa
     if not len(attempts):
         return schema.empty_table()
 
-    starts, practice = student_starts(attempts), Practice.of(attempts, skills)
-    student, times = practice.student, np.full(len(practice.student), as_of)
-    skill = positions(practice.skills, models.mastery.difficulty.skills)[practice.skill]
+    starts, pairs = student_starts(attempts), StudentSkills.of(attempts, skills)
+    student, times = pairs.student, np.full(len(pairs.student), as_of)
+    skill = positions(pairs.skills, models.mastery.difficulty.skills)[pairs.skill]
     columns = {
         "student_id": attempts["student_id"].take(starts[student]),
-        "skill_id": practice.skills.take(practice.skill),
-        "p": next_answer_chances(models.served, histories, practice),
-        "attempts": practice.attempts,
+        "skill_id": pairs.skills.take(pairs.skill),
+        "p": next_answer_chances(models.served, histories, pairs),
+        "attempts": pairs.attempts,
         **models.mastery.estimates(histories, Asked(student, skill, starts[student + 1], times)),
-        "last_practised_at": as_times(practice.last_time),
+        "last_practised_at": as_times(pairs.last_time),
         "as_of": as_times(times),
         "run_id": pa.repeat(models.run_id, len(student)),
         **{name: _latest_value(attempts, name).take(student) for name in groups},

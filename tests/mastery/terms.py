@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import expit
 
 from raykt.mastery import RunModels, fit_difficulty, fit_mastery
-from raykt.mastery.practice import Practice
 from raykt.mastery.record import Asked
+from raykt.mastery.student_skills import StudentSkills
 from raykt.schema import student_starts
 
 DAY_S, START = 86400, 1.7e9
@@ -50,7 +50,7 @@ def run_models_of(histories, served):
 def estimates(model, histories, at):
     """For every student and each of the model's skills, by (student_id, skill_id)."""
     attempts, skills = histories.attempts, model.difficulty.skills
-    starts, pairs = student_starts(attempts), Practice.of(attempts, skills)
+    starts, pairs = student_starts(attempts), StudentSkills.of(attempts, skills)
     skill = pairs.skill
     asked = Asked(pairs.student, skill, starts[pairs.student + 1], np.full(len(skill), at))
     index = [attempts["student_id"].take(starts[pairs.student]).to_pylist(), skills.take(skill).to_pylist()]

@@ -11,7 +11,7 @@ from raykt.schema import Floats, Ints, student_index
 
 
 @dataclass(frozen=True)
-class Practice:
+class StudentSkills:
     """Pairs of a student and a skill, sorted in that order."""
 
     skills: pa.Array
