@@ -116,9 +116,19 @@ def answer_times(attempts: pa.Table) -> Floats:
     time = np.full(len(attempts), -np.inf)
     for name in {"timestamp", "ended_at"} & set(attempts.column_names):
         time = np.fmax(time, attempts[name].to_numpy())
-    by_student = np.empty(len(time), complex)  # which sort by (student, time)
-    by_student.real, by_student.imag = student_index(attempts), time
-    return np.maximum.accumulate(by_student).imag
+    return latest_so_far(student_index(attempts), time).imag
+
+
+def sortable_pairs(first: Ints, second: Floats) -> np.ndarray:
+    """As complex numbers, which sort by `first` (`.real`) and then by `second` (`.imag`)."""
+    pairs = np.empty(len(first), complex)
+    pairs.real, pairs.imag = first, second
+    return pairs
+
+
+def latest_so_far(group: Ints, time: Floats) -> np.ndarray:
+    """Each row's group, which ascends, and that group's latest time so far or -inf; as `sortable_pairs`."""
+    return np.maximum.accumulate(sortable_pairs(group, np.where(np.isnan(time), -np.inf, time)))
 
 
 def is_synthetic(attempts: pa.Table) -> bool:

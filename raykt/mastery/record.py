@@ -12,7 +12,7 @@ from scipy.special import expit
 from raykt.features import RunningSums, number_pairs
 from raykt.mastery.answers import Answers
 from raykt.mastery.difficulty import TermDifficulty
-from raykt.schema import Flags, Floats, Ints
+from raykt.schema import Flags, Floats, Ints, latest_so_far
 
 # A right answer of weight 1 moves a recent level this share of the way to 1, and a wrong one to 0.
 SKILL_RATES = np.array([[0.16, 0.16], [0.4, 0.16], [0.5, 0.5]])  # [levels, (right, wrong)]
@@ -104,10 +104,8 @@ def _sums(
 
 
 def _running_max(group: Ints, values: Floats) -> Floats:
-    """The largest value so far in each one's group. Complex numbers compare by their real part first."""
+    """The largest value so far in each one's group."""
     order = np.argsort(group, kind="stable")
-    keyed = np.empty(len(order), complex)
-    keyed.real, keyed.imag = group[order], np.where(np.isnan(values), -np.inf, values)[order]
     largest = np.empty(len(order))
-    largest[order] = np.maximum.accumulate(keyed).imag
+    largest[order] = latest_so_far(group[order], values[order]).imag
     return largest

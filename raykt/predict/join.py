@@ -10,7 +10,7 @@ from raykt.features import Histories, numbers, start_known, with_rows
 from raykt.predict import fill
 from raykt.predict.kept import Kept
 from raykt.predict.repeats import find_repeats
-from raykt.schema import Flags, Floats, Ints, codes, is_carried
+from raykt.schema import Flags, Ints, codes, is_carried, latest_so_far, sortable_pairs
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def with_scores(joined: Joined, given: pa.Table | None) -> Joined:
     )
     replaced = np.isin(kept_row, row[np.isnan(end)]) | (np.isnan(kept_end) & np.isin(kept_row, row))
     timed = np.flatnonzero(~np.isnan(kept_end))
-    replaced[timed] |= np.isin(_pairs(kept_row, kept_end)[timed], _pairs(row, end)[~np.isnan(end)])
+    replaced[timed] |= np.isin(
+        sortable_pairs(kept_row, kept_end)[timed], sortable_pairs(row, end)[~np.isnan(end)]
+    )
     scores = pa.concat_tables([kept.filter(~replaced), given], promote_options="default").combine_chunks()
     scores = scores.sort_by([("row", "ascending"), ("ended_at", "ascending")])
     return replace(joined, histories=Histories(attempts, scores))
@@ -75,8 +77,8 @@ def _practice_order(both: pa.Table, count: int, kept_row: Ints) -> Ints:
     repeated = kept_row[given - count]
 
     # A given answer goes where its kept version stood, or else by its time, or else last.
-    time = _pairs(student[given], np.where(np.isnan(stamp[given]), np.inf, stamp[given]))
-    before = np.searchsorted(_latest_so_far(student[:count], stamp[:count]), time, side="right")
+    time = sortable_pairs(student[given], np.where(np.isnan(stamp[given]), np.inf, stamp[given]))
+    before = np.searchsorted(latest_so_far(student[:count], stamp[:count]), time, side="right")
     has_moved = np.abs(stamp[given] - stamp[repeated]) > 0
     before = np.where((repeated >= 0) & ~has_moved, repeated, before)
     before = np.minimum.accumulate(before[::-1])[::-1]  # the given answers keep their order
@@ -92,8 +94,8 @@ def _practice_order(both: pa.Table, count: int, kept_row: Ints) -> Ints:
         return answers
     end = numbers(both, "ended_at")
     end = np.where(np.isnan(end) & start_known(both), stamp + numbers(both, "response_time_s"), end)
-    ended = _latest_so_far(student[answers], np.fmax(stamp, end)[answers])
-    asked = _pairs(student[questions], np.where(np.isnan(stamp[questions]), np.inf, stamp[questions]))
+    ended = latest_so_far(student[answers], np.fmax(stamp, end)[answers])
+    asked = sortable_pairs(student[questions], np.where(np.isnan(stamp[questions]), np.inf, stamp[questions]))
     place = np.full(len(both) + 1, len(answers))
     place[answers] = np.arange(len(answers))
     next_given = np.append(given, -1)[np.searchsorted(given, questions)]
@@ -110,16 +112,5 @@ def _held_again(both: pa.Table, student: Ints, answered: Flags) -> Flags:
     first_time = np.full(student.max() + 1, np.inf)
     np.fmin.at(first_time, student[answered & ~carried], time[answered & ~carried])
     is_late = carried.copy()
-    is_late[carried] = _latest_so_far(student[carried], time[carried]).imag >= first_time[student[carried]]
+    is_late[carried] = latest_so_far(student[carried], time[carried]).imag >= first_time[student[carried]]
     return is_late
-
-
-def _latest_so_far(student: Ints, time: Floats) -> np.ndarray:
-    return np.maximum.accumulate(_pairs(student, np.where(np.isnan(time), -np.inf, time)))
-
-
-def _pairs(first: Ints, second: Floats) -> np.ndarray:
-    """As complex numbers, which sort by `first` and then by `second`."""
-    pairs = np.empty(len(first), complex)
-    pairs.real, pairs.imag = first, second
-    return pairs

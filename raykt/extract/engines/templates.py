@@ -16,7 +16,7 @@ _PLACE = "RAYKT_TRANSCRIPT"
 
 
 @dataclass(frozen=True)
-class Frame:
+class ChatFrame:
     before: list[int]
     after: list[int]  # up to where the model's reply begins
     instruction: list[int]  # `before` again, in two pieces
@@ -39,7 +39,7 @@ class JinjaTemplate:
             text, add_special_tokens=False, split_special_tokens=plain, verbose=False
         )
 
-    def frame(self, ask: Ask) -> Frame:
+    def frame(self, ask: Ask) -> ChatFrame:
         text = self.tokenizer.apply_chat_template(
             ask.messages(_PLACE),
             tokenize=False,
@@ -52,7 +52,7 @@ class JinjaTemplate:
         if self.ends_thinking and after.rstrip().endswith("<think>"):  # it ignores `enable_thinking`
             after += "\n</think>\n\n"
         head, instruction, examples = before.partition(ask.instruction)
-        return Frame(*map(self.encode, (before, after, head + instruction, examples)))
+        return ChatFrame(*map(self.encode, (before, after, head + instruction, examples)))
 
 
 class MistralTemplate:
@@ -65,7 +65,7 @@ class MistralTemplate:
         """No text spells a special token here."""
         return self.tokenizer.encode(text, add_special_tokens=False)
 
-    def frame(self, ask: Ask) -> Frame:
+    def frame(self, ask: Ask) -> ChatFrame:
         # A digit is always a token of its own, so these two differ in just the transcript's place.
         with_0, with_1 = (self._ids(ask.messages(digit)) for digit in "01")
         place = _shared_length(with_0, with_1)
@@ -73,7 +73,7 @@ class MistralTemplate:
         if before[-1:] == self.encode("0")[:-1]:  # SentencePiece's leading space: the transcript brings one
             before = before[:-1]
         instruction_end = _shared_length(before, self._ids(Ask(ask.instruction).messages("0")))
-        return Frame(before, after, before[:instruction_end], before[instruction_end:])
+        return ChatFrame(before, after, before[:instruction_end], before[instruction_end:])
 
     def _ids(self, messages: list[dict[str, str]]) -> list[int]:
         return self.tokenizer.apply_chat_template(messages, tokenize=True)

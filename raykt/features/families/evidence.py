@@ -12,7 +12,7 @@ from raykt.features.columns import Scale, mean_over_labels, numbers, row_label_p
 from raykt.features.family import Columns, Family
 from raykt.features.resuming import Events
 from raykt.features.running_sums import RunningSums, number_pairs, ranges
-from raykt.schema import Floats, Ints, rubric_items
+from raykt.schema import Floats, Ints, latest_so_far, rubric_items
 
 AMOUNTS = "amount", "amount_in_skill", "freshness"  # how much is known from a source
 
@@ -154,10 +154,7 @@ def _ascending_starts(block: Block, stamp: Floats) -> np.ndarray:
     An attempt with no time starts with the one before it, and a question with none is asked after everything.
     A question asked during an attempt stands before it, and takes its start. No question moves another row.
     """
-    began = np.empty(len(stamp), complex)
-    began.real = block.student
-    began.imag = np.where(block.answered & ~np.isnan(stamp), stamp, -np.inf)
-    began = np.maximum.accumulate(began)
+    began = latest_so_far(block.student, np.where(block.answered, stamp, np.nan))
     asked = np.maximum(began.imag, np.where(np.isnan(stamp), np.inf, stamp))
     began.imag = np.where(block.answered, began.imag, asked)
     return np.minimum.accumulate(began[::-1])[::-1]
