@@ -56,9 +56,9 @@ class Expectation:
         for name in names:
             (code, texts), known = codes(tonight[name]), codes(kept[name])[1]
             place = np.append(pc.index_in(texts, known).fill_null(len(known)).to_numpy() + 1, 0)[code]
-            effect = _shrunk(by_label[name], precision[name], PRIOR_SD[name] ** -2)
+            shrunk = _shrunk(by_label[name], precision[name], PRIOR_SD[name] ** -2)
             variance = 1 / precision[name] + DRIFT_SD[name] ** 2
-            effects[name] = Effect(code, effect.astype("f4")[place], variance.astype("f4")[place])
+            effects[name] = Effect(code, shrunk.astype("f4")[place], variance.astype("f4")[place])
         return cls(base + np.sum([effect.logit for effect in effects.values()], axis=0), effects)
 
     def doubt(self, rows: Ints, weights: Floats) -> float:
