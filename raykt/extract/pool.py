@@ -26,7 +26,7 @@ from raykt.extract.engines import ENGINES
 from raykt.extract.index import Work
 from raykt.extract.judge import Judge
 from raykt.extract.scorer import BatchScores, EngineDownError, load_engine, score_batch
-from raykt.ingest import ChatFrame
+from raykt.ingest import Frame
 from raykt.store import Location
 
 QUEUED_BYTES = 4_000_000  # for each actor
@@ -132,7 +132,7 @@ def _batches_dataset(work: Work, dialogues: int, max_dialogue_bytes: int, backwa
     import ray
     import ray.data
 
-    if any(isinstance(file, ChatFrame) for file in work.files):  # a task would need a copy of the whole frame
+    if any(isinstance(file, Frame) for file in work.files):  # a task would need a copy of the whole frame
         return ray.data.from_blocks(list(_read(work, dialogues, max_dialogue_bytes, backwards)))
 
     def read_dialogues(_: pa.Table, stored_work: Any) -> Iterator[pa.Table]:
