@@ -94,7 +94,11 @@ def run(
     """`raykt pipeline`, on data frames. Unless `quiet`, it tells its progress on standard error."""
     loaded = _config(config, settings, term=term, store=store and os.fspath(store), after=after)
     inputs = Inputs([Frame.from_pandas(attempts, "attempts")], _unless_empty(dialogues, "dialogues"))
-    with console.quiet() if quiet else nullcontext(), cluster.environment_kept(LIBRARY_DEFAULTS):
+    with (
+        console.quiet() if quiet else nullcontext(),
+        cluster.environment_kept(LIBRARY_DEFAULTS),
+        cluster.tune_silenced(),
+    ):
         return Run(run_pipeline(loaded, inputs).as_json(), loaded)
 
 

@@ -46,3 +46,20 @@ def signal_handlers_kept() -> Iterator[None]:
             for number, handler in handlers.items():
                 if handler is not None:  # one that was not set from Python
                     signal.signal(number, handler)
+
+
+@contextmanager
+def tune_silenced() -> Iterator[None]:
+    """Tune warns of result files that raykt does not have it write. Its failures reach us as exceptions."""
+
+    def is_error(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.ERROR
+
+    loggers = [logging.getLogger(f"ray.tune.{name}") for name in ("tune", "analysis.experiment_analysis")]
+    for logger in loggers:
+        logger.addFilter(is_error)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(is_error)
