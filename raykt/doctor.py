@@ -14,13 +14,13 @@ from raykt.store import Location, Term
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     ok: bool
     detail: str
 
 
-def examine(config: Config) -> Iterator[Finding]:
+def examine(config: Config) -> Iterator[Diagnosis]:
     checks: dict[str, Callable[[Config], str]] = {"store": _store}
     if config.term or config.attempts:
         checks["inputs"] = _inputs
@@ -28,9 +28,9 @@ def examine(config: Config) -> Iterator[Finding]:
     with cluster.session():
         for name, check in checks.items():
             try:
-                yield Finding(name, True, check(config))
+                yield Diagnosis(name, True, check(config))
             except RayktError as error:
-                yield Finding(name, False, str(error))
+                yield Diagnosis(name, False, str(error))
 
 
 def _store(config: Config) -> str:

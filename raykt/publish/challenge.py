@@ -12,7 +12,7 @@ from raykt.console import say
 from raykt.errors import DamagedError
 from raykt.evaluate import Decision, decide, shrinkage
 from raykt.predict import ALWAYS_TRAINED, extend, fold_probabilities, held_out_by, with_short_gaps_hidden
-from raykt.publish.data_checks import Checks, Verdict
+from raykt.publish.data_checks import CheckResult, Checks
 from raykt.publish.guards import MAY_PASS, overtaken_reason, undone_reason
 from raykt.publish.lifecycle import PipelineRun
 from raykt.publish.rival import Rival, RivalJudgeError, Rivals
@@ -47,7 +47,7 @@ class Comparison:
     decision: Decision
     pointer: Pointer  # as it stood; the decision holds only until it moves
     earlier_runs: list[Manifest]  # oldest first
-    verdict: Verdict | None  # of the checks on the data, where there was a champion to check it against
+    verdict: CheckResult | None  # of the checks on the data, where there was a champion to check it against
 
 
 def compare_with_champion(challenger: Challenger) -> Comparison:
@@ -83,7 +83,7 @@ def _decide(
     rival: Move | None,
     published: list[Manifest],
     champion_is_sound: bool,
-) -> tuple[Decision, Verdict | None]:
+) -> tuple[Decision, CheckResult | None]:
     run = challenger.run
     if overtaken := overtaken_reason(run, pointer, published):
         return Decision(False, overtaken, {MAY_PASS: True}), None

@@ -32,7 +32,7 @@ MOST_FORMAT_2_RUNS_TRIED = 3
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckResult:
     reference: Move  # the champion; or an earlier one, where tonight's export mends what the champion had
     findings: list[Finding]  # each refuses the night
     accepted: list[tuple[Finding, int]] = field(default_factory=list)  # with the runs that each has left
@@ -51,20 +51,20 @@ class Checks:
 
     rivals: Rivals
     live: Live | None
-    _verdicts: dict[Move, Verdict] = field(default_factory=dict)
+    _verdicts: dict[Move, CheckResult] = field(default_factory=dict)
 
-    def against(self, move: Move) -> Verdict:
+    def against(self, move: Move) -> CheckResult:
         if move not in self._verdicts:
             self._verdicts[move] = self._judge(move)
         return self._verdicts[move]
 
-    def with_night_score(self, move: Move, manifest: Manifest) -> Verdict:
+    def with_night_score(self, move: Move, manifest: Manifest) -> CheckResult:
         """The last check, which has to wait for tonight's training."""
         verdict = self.against(move)
         found = _night_score_findings(manifest, self.rivals.open(verdict.reference).manifest)
         return replace(verdict, findings=verdict.findings + found)
 
-    def _judge(self, move: Move) -> Verdict:
+    def _judge(self, move: Move) -> CheckResult:
         champion, lineage = self.rivals.open(move), list(self._lineage(move))
         live = self.live if self.live and self.live.champion.move == move else None
         found = self._data_findings(champion, live.forecast if live else None)
@@ -155,7 +155,7 @@ def check_data(rivals: Rivals, live: Live | None) -> Checks:
     return checks
 
 
-def _without_accepted(champion: Rival, found: list[Finding]) -> Verdict:
+def _without_accepted(champion: Rival, found: list[Finding]) -> CheckResult:
     """A champion with findings was promoted by a person. So were the changes, for as long as they go on."""
     recorded = champion.manifest.get("checks") or {"findings": [], "accepted": []}
     earlier = [(Finding(**each), ACCEPTED_FOR_RUNS) for each in recorded["findings"]]
@@ -166,7 +166,7 @@ def _without_accepted(champion: Rival, found: list[Finding]) -> Verdict:
         if change.size and runs_left
     ]
     findings = [each for each in found if not any(each.continues(change) for change, _ in accepted)]
-    return Verdict(champion.move, findings, accepted)
+    return CheckResult(champion.move, findings, accepted)
 
 
 def _scores(run: Manifest) -> list[dict[str, Any]]:
