@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from raykt.errors import InputError, RayktError
 
 if TYPE_CHECKING:
-    from raykt.api import Model, Run, load, run
+    from raykt.api import Model, RunResult, load, run
 
-__all__ = ["InputError", "Model", "RayktError", "Run", "load", "run"]
+__all__ = ["InputError", "Model", "RayktError", "RunResult", "load", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -52,7 +52,7 @@ class Model:
         return run_models(Term.of(self._config.store, self._config.term), self._served)
 
 
-class Run(dict[str, Any]):
+class RunResult(dict[str, Any]):
     """How `raykt.run` ended: the keys of `raykt pipeline --json`."""
 
     def __init__(self, summary: dict[str, Any], config: Config) -> None:
@@ -90,7 +90,7 @@ def run(
     config: str | None = None,
     settings: Mapping[str, Any] | None = None,
     quiet: bool = True,
-) -> Run:
+) -> RunResult:
     """`raykt pipeline`, on data frames. Unless `quiet`, it tells its progress on standard error."""
     loaded = _config(config, settings, term=term, store=store and os.fspath(store), after=after)
     inputs = Inputs([Frame.from_pandas(attempts, "attempts")], _unless_empty(dialogues, "dialogues"))
@@ -99,7 +99,7 @@ def run(
         cluster.environment_kept(LIBRARY_DEFAULTS),
         cluster.tune_silenced(),
     ):
-        return Run(run_pipeline(loaded, inputs).as_json(), loaded)
+        return RunResult(run_pipeline(loaded, inputs).as_json(), loaded)
 
 
 def _config(file: str | None, settings: Mapping[str, Any] | None, **arguments: object) -> Config:

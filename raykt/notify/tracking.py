@@ -26,7 +26,7 @@ def update_mlflow(config: NotifyConfig, term: Term, run_id: str | None) -> None:
     if config.mlflow_uri is None:
         return
     if find_spec("mlflow") is None:
-        say("Nothing was logged to MLflow, as its client is missing. Install raykt[mlflow].")
+        say("Nothing was logged to MLflow, as its client is missing. Install raykt's `mlflow` extra.")
         return
     champion, published = read_pointer(term).champion, manifests(term)
     wanted = {run_id, champion and champion.run_id}
