@@ -17,7 +17,7 @@ from raykt import console, ingest
 from raykt.config import Config, load_config
 from raykt.extract import agreement, attempt_features, extract, read_labels
 from raykt.extract.case import Case
-from raykt.extract.index import Contexts
+from raykt.extract.index import Problems
 from raykt.extract.scorer import load_engine
 from raykt.store import File, Location
 
@@ -33,7 +33,7 @@ def read_set(
     config = load_config(None, sets, places | {"term": folder.name, "store": store})
     inputs = ingest.find_inputs(config)
     attempts = ingest.read_attempts(inputs.attempts, config.ingest).table
-    contexts = Contexts.of(attempts)
+    contexts = Problems.of(attempts)
     matched = ingest.matched_dialogues(inputs.dialogues, attempts, config.ingest, ingest.DialogueTally())
     cases = {row: Case(*contexts[row], dialogue.turns) for _, _, row, dialogue in matched}
     return config, inputs.dialogues, attempts, cases

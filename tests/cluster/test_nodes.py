@@ -112,12 +112,12 @@ def test_features_and_mastery_are_built_on_the_workers(calm, cluster):
 def test_engines_then_training_workers_each_hold_one_workers_gpu(calm, cluster):
     """There are two GPUs, so training could start only because the engines gave theirs back."""
     ips = cluster.ips()
-    for kind in "_Scorer", "RayTrainWorker":
+    for kind, each_node in ("_Scorer", 1), ("RayTrainWorker", 2):  # the fold's trial, and the served model's
         actors = calm.job.actors(kind)
-        assert sorted(ips[actor["node_id"]] for actor in actors) == [
-            each.ip for each in cluster.machines[1:3]
-        ]
-        assert [asked(actor) for actor in actors] == [{"CPU": 1, "GPU": 1}] * 2
+        assert sorted(ips[actor["node_id"]] for actor in actors) == sorted(
+            [each.ip for each in cluster.machines[1:3]] * each_node
+        )
+        assert [asked(actor) for actor in actors] == [{"CPU": 1, "GPU": 1}] * 2 * each_node
     assert "Training on CPUs: torch cannot use the GPUs" in calm.job.log
 
 

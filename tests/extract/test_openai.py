@@ -2,6 +2,9 @@
 
 import json
 import math
+import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -12,7 +15,7 @@ from raykt.extract import check_engine
 from raykt.extract.engines import prompts
 from tests.extract.server import GOOD, KEY, completion, serving
 from tests.extract.support import SECRET, counts, numbered
-from tests.support.cli import raykt, raykt_json
+from tests.support.cli import raykt_json
 from tests.support.terms import QUICK, make_frame
 
 
@@ -125,7 +128,12 @@ def test_nothing_goes_to_another_host_and_no_other_key_to_this_one(term, server,
 def test_the_sdks_debug_log_holds_no_dialogue_or_key(term, server):
     server.answer = lambda prompt: (400, {"error": prompt}) if f"{SECRET} 1" in prompt else GOOD
     settings = f"--set=extract.endpoint={server.url}", "--set=extract.max_failed_share=0.5"
-    result = raykt("extract", *term.write(numbered(2)).arguments, *settings, env={"OPENAI_LOG": "debug"})
+    # Past the command's `main`, which turns all logging off. A program that calls raykt may have it on.
+    command = [sys.executable, "-c", "from raykt.cli import app; app()", "extract"]
+    command += map(str, [*term.write(numbered(2)).arguments, *settings])
+    result = subprocess.run(
+        command, env=os.environ | {"OPENAI_LOG": "debug"}, capture_output=True, text=True, check=True
+    )
     assert "HTTP Response" in result.stderr
     assert not [text for text in (SECRET, KEY) if text in result.stdout + result.stderr]
 

@@ -60,7 +60,7 @@ def test_after_a_kill_in_each_stage_the_same_command_carries_on(nights):
         assert_whole(nights, old)
         assert len(manifests(nights.term)) == 1 + (moment == "/champion/")
     assert "Training: reusing" in logs[3]
-    assert "reusing 3 of 3 trials" in logs[-1]
+    assert "reusing 6 of 6 trials" in logs[-1]  # three models, each on the fold and on everyone
     new = manifests(nights.term)[-1]
     assert (new["dialogues"]["reused"], new["dialogues"]["scored"]) == (len(lines), 0)
 
@@ -115,11 +115,11 @@ def test_a_store_that_goes_away_fails_the_run_and_loses_nothing(nights, request)
                 away.rename(store.uri)
             else:
                 request.getfixturevalue("s3").start()
-    assert (code, output) == (1, "")
+    assert (code, json.loads(output)["status"]) == (1, "failed")
     assert "Error: Cannot use" in job.log
     assert (manifests(nights.term), champion(nights.term)) == ([], None)
     again = run(nights)
-    assert manifests(nights.term)[0]["reused_trials"] == 1
+    assert manifests(nights.term)[0]["reused_trials"] == 2
     assert_whole(nights, again["run_id"])
 
 
