@@ -51,18 +51,18 @@ class Checks:
 
     rivals: Rivals
     live: Live | None
-    _verdicts: dict[Move, CheckResult] = field(default_factory=dict)
+    _results: dict[Move, CheckResult] = field(default_factory=dict)
 
     def against(self, move: Move) -> CheckResult:
-        if move not in self._verdicts:
-            self._verdicts[move] = self._judge(move)
-        return self._verdicts[move]
+        if move not in self._results:
+            self._results[move] = self._judge(move)
+        return self._results[move]
 
     def with_night_score(self, move: Move, manifest: Manifest) -> CheckResult:
         """The last check, which has to wait for tonight's training."""
-        verdict = self.against(move)
-        found = _night_score_findings(manifest, self.rivals.open(verdict.reference).manifest)
-        return replace(verdict, findings=verdict.findings + found)
+        result = self.against(move)
+        found = _night_score_findings(manifest, self.rivals.open(result.reference).manifest)
+        return replace(result, findings=result.findings + found)
 
     def _judge(self, move: Move) -> CheckResult:
         champion, lineage = self.rivals.open(move), list(self._lineage(move))
@@ -71,9 +71,9 @@ class Checks:
         if live and live.score and not champion.manifest.get("carried"):
             record = [score for _, run in lineage[:RECORD_RUNS] for score in _scores(run)]
             found += check_live_score(live.score.summary, record, float(live.forecast.new_item.mean()))
-        verdict = _without_accepted(champion, found)
-        if verdict.findings:
-            for earlier in self._before_doubtful_runs(champion, lineage, verdict.findings):
+        result = _without_accepted(champion, found)
+        if result.findings:
+            for earlier in self._before_doubtful_runs(champion, lineage, result.findings):
                 try:
                     rival = self.rivals.open(earlier)
                 except (DamagedError, RivalJudgeError):
@@ -81,7 +81,7 @@ class Checks:
                 mended = _without_accepted(rival, self._data_findings(rival, None))
                 if not mended.findings:
                     return mended
-        return verdict
+        return result
 
     def _data_findings(self, rival: Rival, forecast: Forecast | None) -> list[Finding]:
         run, tonight = self.rivals.run, rival.term
@@ -180,8 +180,19 @@ def _night_score_findings(night: Manifest, champion: Manifest) -> list[Finding]:
     model = champion["chosen"] if champion["chosen"] in night["headline"] else night["chosen"]
     same_settings = model == champion["chosen"] and night["config"]["train"] == champion["config"]["train"]
     share_new = max(0, 1 - champion["data"]["attempts"] / night["data"]["attempts"])
-    before = champion["headline"][champion["chosen"]]
-    return check_night_score(night["headline"][model], before, share_new, same_settings)
+    now, before = night["headline"][model], champion["headline"][champion["chosen"]]
+    if (
+        _may_have_leaked(champion)
+        and not _may_have_leaked(night)
+        and (now["auc"] or 0) < (before["auc"] or 0)
+    ):
+        return []
+    return check_night_score(now, before, share_new, same_settings)
+
+
+def _may_have_leaked(run: Manifest) -> bool:
+    """A format 2 model read each attempt's own gap, so an honest score may be far below its own."""
+    return run["format"] == 2 and any("timestamp" in file["columns"] for file in run["data"]["files"])
 
 
 def _hashes(inputs: dict[str, list[dict[str, Any]]]) -> dict[str, list[str]]:

@@ -13,7 +13,11 @@ import pandas as pd
 import pytest
 
 import raykt as api
+from raykt.predict import fold_probabilities, load_model, with_short_gaps_hidden
+from raykt.publish.data_checks import _night_score_findings
+from raykt.store import Location
 from tests.support.cli import raykt, raykt_json
+from tests.support.terms import histories_of, make_frame
 
 
 @pytest.fixture
@@ -60,3 +64,27 @@ def test_a_newer_format_is_refused(old, marked):
     next(old.glob(marked)).write_text('{"format": 99}')
     for verb in "runs", "pipeline":
         assert "Upgrade raykt" in raykt(verb, "--store", old, "--term", "T", expect=2).stderr
+
+
+def test_a_champion_that_read_its_own_gaps_is_compared_without_them():
+    """Or a leak in its times would keep every honest model from replacing it."""
+    (run,) = (Path(__file__).parent / "format-2-full").glob("terms/T/runs/*")
+    frame = make_frame(30).drop(columns="talk")
+    is_last = frame["student_id"] != frame["student_id"].shift(-1)
+    slower = frame.assign(timestamp=frame["timestamp"] + 600 * is_last)
+    model = load_model(Location.of(run / "models"), "dkt/baseline")
+
+    def moved(model):
+        before, after = (fold_probabilities(model, histories_of(each)) for each in (frame, slower))
+        return np.abs(after - before).max()
+
+    assert moved(with_short_gaps_hidden(model)) < 1e-6 < 1e-3 < moved(model)
+
+    def scoring(auc, store_format):
+        manifest = json.loads((run / "manifest.json").read_text())
+        figures = {"auc": auc, "auc_low": auc - 0.01, "auc_high": auc + 0.01}
+        return manifest | {"format": store_format, "headline": {manifest["chosen"]: figures}}
+
+    assert not _night_score_findings(scoring(0.7, 3), scoring(0.96, 2))
+    assert _night_score_findings(scoring(0.7, 3), scoring(0.96, 3))
+    assert _night_score_findings(scoring(0.96, 3), scoring(0.7, 2))
