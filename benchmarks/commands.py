@@ -46,9 +46,11 @@ def measure(shape: str, store: Path) -> dict[str, str]:
     pipeline = ["pipeline", *term, "--backbone", "dkt", "--variant", "rl" if talks else "baseline"]
     times["`pipeline`, one model"] = _command(*pipeline)
     times["`pipeline`, nothing changed"] = _command(*pipeline)
+    times["`backtest`, one cut"] = _command("backtest", *pipeline[1:], "--cuts", 1)
     times["`runs`"] = _command("runs", *term)
     (run,) = (store / "terms/T/runs").iterdir()
     times["`promote`"] = _command("promote", run.name, *term)
+    times["`mastery`"] = _command("mastery", *term)
 
     attempts = pd.read_csv(*inputs.glob("attempts/*"), dtype=str)
     dialogues = pd.read_json(*inputs.glob("dialogues/*"), lines=True) if talks else None
@@ -62,6 +64,8 @@ def measure(shape: str, store: Path) -> dict[str, str]:
     model.predict(attempts.head(1))
     times[f"`Model.predict`, {FEW_ROWS} rows"] = _seconds(lambda: model.predict(attempts.head(FEW_ROWS)))
     times["`Model.predict`, the whole term"] = _seconds(lambda: model.predict(attempts, dialogues))
+    times["`Model.mastery`"] = _seconds(model.mastery)
+    times["`forget`"] = _command("forget", attempts["student_id"][0], "--store", store)
     return times
 
 
